@@ -1,0 +1,39 @@
+// Element types, and their names at run time.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <type_traits>
+
+#include "../layout/config.hpp"
+
+namespace weft {
+
+using f16 = __half;
+using bf16 = __nv_bfloat16;
+
+enum class Type : std::uint8_t { f16, bf16, f32 };
+
+namespace detail {
+template <class T>
+struct TypeOf;
+template <>
+struct TypeOf<f16> : std::integral_constant<Type, Type::f16> {};
+template <>
+struct TypeOf<bf16> : std::integral_constant<Type, Type::bf16> {};
+template <>
+struct TypeOf<float> : std::integral_constant<Type, Type::f32> {};
+}  // namespace detail
+
+template <class T>
+inline constexpr Type type_of = detail::TypeOf<std::remove_cv_t<T>>::value;
+
+WEFT_HOST_DEVICE constexpr int bytes_of(Type type) { return type == Type::f32 ? 4 : 2; }
+
+constexpr const char* name_of(Type type) {
+  constexpr const char* names[] = {"f16", "bf16", "f32"};
+  return names[static_cast<int>(type)];
+}
+
+}  // namespace weft
