@@ -1,0 +1,25 @@
+// Turns the status of a CUDA runtime call into a weft::Error.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "../layout/error.hpp"
+
+namespace weft {
+
+inline bool gpu_available() {
+  int devices = 0;
+  if (cudaGetDeviceCount(&devices) == cudaSuccess) return devices > 0;
+  cudaGetLastError();
+  return false;
+}
+
+// `action` completes "could not ...".
+inline void check_cuda(cudaError_t status, const char* action, Where where = {}) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the next launch would report this failure as its own
+  const bool no_gpu = status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver;
+  throw Error("could not %s: %s%s", action, no_gpu ? "no usable GPU: " : "", cudaGetErrorString(status)).at(where);
+}
+
+}  // namespace weft
