@@ -1,0 +1,87 @@
+// The meaning of each instruction in ../ptx, as the emulator's runtime provides it. Kernels do not call these directly.
+#pragma once
+
+#include "../../layout/config.hpp"
+
+namespace weft {
+enum class Type : std::uint8_t;
+struct Launch;
+namespace ptx {
+struct TensorMap;
+struct TensorMapDescription;
+}  // namespace ptx
+}  // namespace weft
+
+namespace weft::emulator {
+
+// Runs body(call) once for every thread of the grid. `kernel` only names it in reports.
+void run_kernel(const void* kernel, const Launch& how, void (*body)(const void*), const void* call);
+
+// Hints and compiler fences.
+inline void no_effect() {}
+
+void* dynamic_shared();
+uint32_t shared_address(const void* pointer);
+
+void cp_async(uint32_t destination, const void* source, uint32_t bytes, uint32_t source_bytes);
+void cp_async_commit();
+void cp_async_wait(int pending);
+
+void ldmatrix(uint32_t* registers, int count, bool transposed, uint32_t row);
+void stmatrix(const uint32_t* registers, int count, bool transposed, uint32_t row);
+
+struct Mma {
+  int k;
+  Type a, b;
+};
+void mma(const Mma& form, float* acc, const uint32_t* a, const uint32_t* b);
+
+struct Wgmma {
+  int n;
+  Type a, b;
+  bool transposed_a, transposed_b;
+  uint64_t a_descriptor, b_descriptor;
+  bool accumulate;
+  bool operator==(const Wgmma&) const = default;
+};
+void wgmma(const Wgmma& form, float* acc, const uint32_t* a_registers);
+void wgmma_fence();
+void wgmma_commit();
+void wgmma_wait(int pending);
+
+void mbarrier_init(uint32_t barrier, uint32_t arrivals);
+void mbarrier_fence_init();
+void mbarrier_arrive(uint32_t barrier, uint32_t expected_bytes);
+void mbarrier_arrive_remote(uint32_t barrier, uint32_t rank, bool cluster_scope);
+void mbarrier_wait(uint32_t barrier, uint32_t parity, bool cluster_scope);
+void fence_proxy_async();
+
+void named_barrier(uint32_t id, uint32_t threads, bool wait);
+bool elect_one();
+void setmaxnreg(int registers);
+
+void cluster_rank(uint32_t& rank);
+void cluster_arrive(bool release);
+void cluster_wait();
+void mapa(uint32_t& remote, uint32_t address, uint32_t rank);
+void ld_cluster(uint32_t* registers, uint32_t remote);
+void st_cluster(const uint32_t* registers, uint32_t remote);
+void st_async(const uint32_t* registers, uint32_t remote, uint32_t remote_barrier);
+
+void ld_acquire(uint32_t& value, const uint32_t* flag);
+void st_release(uint32_t* flag, uint32_t value);
+void red_release_add(uint32_t* flag, uint32_t value);
+
+void bulk_load(uint32_t destination, const void* source, uint32_t bytes, uint32_t barrier);
+void bulk_store(void* destination, uint32_t source, uint32_t bytes);
+void bulk_copy_to_remote(uint32_t remote, uint32_t source, uint32_t bytes, uint32_t remote_barrier);
+void bulk_commit();
+void bulk_wait(int pending, bool until_written);
+
+void encode_tensor_map(ptx::TensorMap& map, const ptx::TensorMapDescription& description);
+void tma_load(uint32_t destination, const ptx::TensorMap* map, const int32_t* at, int rank, uint32_t barrier);
+void tma_load_multicast(uint32_t destination, const ptx::TensorMap* map, const int32_t* at, int rank, uint32_t barrier,
+                        uint32_t blocks);
+void tma_store(uint32_t source, const ptx::TensorMap* map, const int32_t* at, int rank);
+
+}  // namespace weft::emulator

@@ -1,0 +1,102 @@
+// The host side of TMA: checks a tensor and its box against the hardware's rules, and encodes them.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "../../layout/error.hpp"
+#include "base.hpp"
+
+namespace weft::ptx {
+
+// The driver's CUtensorMap, declared here because <cuda.h> is slow to parse.
+// A kernel takes it, or a struct that holds it, as a `const __grid_constant__` parameter.
+struct alignas(64) TensorMap {
+  uint64_t opaque[16];
+};
+
+// Dimension 0 is the contiguous one.
+struct TensorMapDescription {
+  const void* base = nullptr;
+  int element_bytes = 0;
+  int rank = 0;
+  uint64_t extents[5] = {};
+  uint64_t byte_strides[5] = {};  // Indexed like `extents`. The first is not read: it is `element_bytes`.
+  uint32_t box[5] = {};
+  int swizzle_bytes = 0;         // 0, 32, 64 or 128
+  int l2_promotion_bytes = 128;  // 0, 64, 128 or 256
+};
+
+namespace detail {
+
+inline void check_tensor_map(const TensorMapDescription& d, Where where) {
+  const int bytes = d.element_bytes, swizzle = d.swizzle_bytes, promotion = d.l2_promotion_bytes;
+  const auto base = reinterpret_cast<std::uintptr_t>(d.base);
+  if (d.rank < 1 || d.rank > 5) refuse(where, "TMA takes 1 to 5 dimensions, not %lld", d.rank);
+  if (bytes != 1 && bytes != 2 && bytes != 4 && bytes != 8)
+    refuse(where, "TMA takes elements of 1, 2, 4 or 8 bytes, not %lld", bytes);
+  if (base == 0 || base % 16 != 0) refuse(where, "TMA needs a non-null base aligned to 16 bytes, not 0x%llx", base);
+  if (swizzle != 0 && swizzle != 32 && swizzle != 64 && swizzle != 128)
+    refuse(where, "TMA swizzles 0, 32, 64 or 128 bytes, not %lld", swizzle);
+  if (promotion != 0 && promotion != 64 && promotion != 128 && promotion != 256)
+    refuse(where, "TMA's L2 promotion is 0, 64, 128 or 256 bytes, not %lld", promotion);
+  for (int i = 0; i < d.rank; ++i) {
+    if (d.extents[i] < 1 || d.extents[i] > uint64_t{1} << 32)
+      refuse(where, "TMA needs extents from 1 to 2^32, but dimension %lld has %lld", i, d.extents[i]);
+    if (d.box[i] < 1 || d.box[i] > 256)
+      refuse(where, "TMA needs box sides from 1 to 256, but dimension %lld has %lld", i, d.box[i]);
+    if (i > 0 && (d.byte_strides[i] % 16 != 0 || d.byte_strides[i] >= uint64_t{1} << 40))
+      refuse(where, "TMA needs strides that are multiples of 16 bytes below 2^40, but dimension %lld has %lld bytes", i,
+             d.byte_strides[i]);
+  }
+  const int row = static_cast<int>(d.box[0]) * bytes;
+  if (row % 16 != 0) refuse(where, "TMA needs the box's inner side to be a multiple of 16 bytes, not %lld", row);
+  if (swizzle != 0 && row > swizzle)
+    refuse(where, "the TMA box's inner side of %lld bytes is wider than its swizzle of %lld bytes", row, swizzle);
+}
+
+#ifndef WEFT_EMULATED
+// cuTensorMapEncodeTiled, with its enumerations as int.
+using EncodeTiled = int (*)(TensorMap*, int type, uint32_t rank, const void* base, const uint64_t* extents,
+                            const uint64_t* strides, const uint32_t* box, const uint32_t* element_strides,
+                            int interleave, int swizzle, int l2_promotion, int fill);
+
+// Asking the runtime for the function spares users a link to libcuda.
+inline EncodeTiled find_encoder(Where where) {
+  void* function = nullptr;
+  cudaDriverEntryPointQueryResult found{};
+  const cudaError_t status =
+      cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found);
+  if (status != cudaSuccess || found != cudaDriverEntryPointSuccess)
+    throw Error("TMA needs a driver for CUDA 12 or later: %s", cudaGetErrorString(status)).at(where);
+  return reinterpret_cast<EncodeTiled>(function);
+}
+#endif
+
+}  // namespace detail
+
+inline TensorMap encode_tensor_map(const TensorMapDescription& d, Where where = {}) {
+  detail::check_tensor_map(d, where);
+  TensorMap map{};
+#ifdef WEFT_EMULATED
+  emulator::encode_tensor_map(map, d);
+#else
+  static const detail::EncodeTiled encode = detail::find_encoder(where);
+  constexpr uint32_t dense[5] = {1, 1, 1, 1, 1};
+  const int type = d.element_bytes == 8 ? 4 : d.element_bytes / 2;  // Unsigned integers: TMA only moves bits.
+  const int swizzle = d.swizzle_bytes == 128 ? 3 : d.swizzle_bytes / 32;
+  const int promotion = d.l2_promotion_bytes == 256 ? 3 : d.l2_promotion_bytes / 64;
+  const auto try_encoding = [&] {
+    return encode(&map, type, d.rank, d.base, d.extents, d.byte_strides + 1, d.box, dense, 0, swizzle, promotion, 0);
+  };
+  int status = try_encoding();
+  constexpr int no_context = 201;
+  // A thread has no context until a runtime call binds one.
+  if (int device = 0;
+      status == no_context && cudaGetDevice(&device) == cudaSuccess && cudaSetDevice(device) == cudaSuccess)
+    status = try_encoding();
+  if (status != 0) refuse(where, "the driver refused a tensor map, with CUresult %lld", status);
+#endif
+  return map;
+}
+
+}  // namespace weft::ptx
