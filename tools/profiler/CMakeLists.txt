@@ -1,0 +1,28 @@
+# The static libcsv, so that the program can be copied to a machine that has only CUDA.
+find_path(LIBCSV_INCLUDE_DIR csv.h)
+find_library(LIBCSV_LIBRARY NAMES libcsv.a csv)
+if(NOT LIBCSV_INCLUDE_DIR OR NOT LIBCSV_LIBRARY OR NOT TARGET CUDA::cublasLt)
+  message(STATUS "Weft: leaving out weft-profiler, which needs cuBLAS and libcsv (Debian: libcsv-dev)")
+  return()
+endif()
+if(NOT TARGET weft::gemm)
+  return()
+endif()
+
+# Everything that makes no CUDA call, and so serves both programs.
+add_library(weft_profiler_core STATIC
+  csv.cpp kernel_filter.cpp output_file.cpp problem.cpp report.cpp settings.cpp text.cpp workload_file.cpp
+  workload_flags.cpp)
+target_include_directories(weft_profiler_core INTERFACE "${PROJECT_SOURCE_DIR}/tools")
+target_include_directories(weft_profiler_core SYSTEM PRIVATE "${LIBCSV_INCLUDE_DIR}")
+target_link_libraries(weft_profiler_core PUBLIC weft::weft PRIVATE CLI11::CLI11 "${LIBCSV_LIBRARY}")
+
+set(common_sources main.cpp operands.cu session.cpp verifier.cu)
+
+add_executable(weft-profiler ${common_sources} bench_gpu.cpp cublas.cpp gpu.cpp overhead.cpp timer.cpp)
+target_link_libraries(weft-profiler PRIVATE weft_profiler_core weft::gemm CUDA::cublas CUDA::cublasLt)
+
+if(TARGET weft::gemm_emulated)
+weft_add_emulated_executable(weft-profiler-emulated ${common_sources} bench_emulated.cpp)
+target_link_libraries(weft-profiler-emulated PRIVATE weft_profiler_core weft::gemm_emulated)
+endif()

@@ -1,0 +1,180 @@
+#include "timer.hpp"
+
+#include <cmath>
+
+#include "statistics.hpp"
+
+namespace weft::profiler {
+namespace {
+
+// Long enough to hide the launch of a graph, and short beside the time that the chip takes to change its clock.
+constexpr double slice_microseconds = 2000;
+constexpr double max_slice_microseconds = 8000;
+constexpr int min_rounds = 5;
+
+constexpr double trial_slice_microseconds = 500;
+constexpr int max_trial_calls = 64;
+constexpr int min_trial_rounds = 3;
+// An algorithm this much slower than the best in a first look is not looked at again.
+constexpr double hopeless = 1.25;
+
+template <class Handle>
+using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+Owner<cudaEvent_t> record_event(cudaStream_t stream) {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreate(&event), "create an event");
+  Owner<cudaEvent_t> owner(event, cudaEventDestroy);
+  check_cuda(cudaEventRecord(event, stream), "record an event");
+  return owner;
+}
+
+struct Interval {
+  Owner<cudaEvent_t> start, stop;
+
+  [[nodiscard]] double microseconds() const {
+    float milliseconds = 0;
+    check_cuda(cudaEventSynchronize(stop.get()), "finish the timed calls");
+    check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "read an event");
+    return 1e3 * milliseconds;
+  }
+};
+
+template <class Work>
+Interval time_on(cudaStream_t stream, Work work) {
+  Owner<cudaEvent_t> start = record_event(stream);
+  work();
+  return {std::move(start), record_event(stream)};
+}
+
+// Only to size a slice: for short kernels this is mostly the launch.
+double estimate_microseconds(const Contender& contender, const Operands& operands, cudaStream_t stream) {
+  return std::max(1.0, time_on(stream, [&] { contender.call(operands[1]); }).microseconds());
+}
+
+struct Slice {
+  Contender* contender;
+  int calls;
+  Owner<cudaGraphExec_t> graph;
+};
+
+Slice capture(Contender& contender, int calls, const Operands& operands, cudaStream_t stream) {
+  check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "start capturing a graph");
+  for (int call = 0; call < calls; ++call) contender.call(operands[call]);
+  cudaGraph_t graph = nullptr;
+  check_cuda(cudaStreamEndCapture(stream, &graph), "capture a graph");
+  const Owner<cudaGraph_t> owner(graph, cudaGraphDestroy);
+  cudaGraphExec_t executable = nullptr;
+  check_cuda(cudaGraphInstantiate(&executable, graph, 0), "instantiate a graph");
+  return {&contender, calls, {executable, cudaGraphExecDestroy}};
+}
+
+class Race {
+ public:
+  Race(const Operands& operands, const DeviceMemory& cache_filler, cudaStream_t stream)
+      : operands_(operands), cache_filler_(cache_filler), stream_(stream) {}
+
+  void enter(Contender& contender, int calls) { slices_.push_back(capture(contender, calls, operands_, stream_)); }
+
+  // Replays the slices in turn, and sets the contenders' timings.
+  void run(int64_t rounds) const {
+    // The first replay gives the host a lead, so that no timed one waits for its launch.
+    replay(slices_.back());
+    std::vector<Interval> intervals;
+    for (int64_t round = 0; round < rounds; ++round) {
+      for (const Slice& slice : slices_) intervals.push_back(replay(slice));
+    }
+    for (size_t i = 0; i < slices_.size(); ++i) {
+      std::vector<double> times;
+      for (size_t j = i; j < intervals.size(); j += slices_.size()) {
+        times.push_back(intervals[j].microseconds() / slices_[i].calls);
+      }
+      const double median = quantile(times, 0.5);
+      slices_[i].contender->result.timing = {median, (quantile(times, 0.75) - quantile(times, 0.25)) / median};
+    }
+  }
+
+  [[nodiscard]] int64_t rounds_for_calls(int64_t calls) const {
+    const int fewest = std::ranges::min_element(slices_, {}, &Slice::calls)->calls;
+    return (calls + fewest - 1) / fewest;
+  }
+
+  // Needs an earlier run.
+  [[nodiscard]] int64_t rounds_for_milliseconds(double each) const {
+    double round = 0;
+    for (const Slice& slice : slices_) round += slice.calls * call_microseconds(slice);
+    return std::llround(1e3 * each * static_cast<double>(slices_.size()) / round);
+  }
+
+  [[nodiscard]] size_t size() const { return slices_.size(); }
+  [[nodiscard]] const Slice& leader() const { return *std::ranges::min_element(slices_, {}, call_microseconds); }
+
+  void drop_slower_than(double factor) {
+    const double limit = factor * call_microseconds(leader());
+    std::erase_if(slices_, [&](const Slice& slice) { return call_microseconds(slice) > limit; });
+  }
+
+ private:
+  static double call_microseconds(const Slice& slice) { return slice.contender->result.timing.value().microseconds; }
+
+  Interval replay(const Slice& slice) const {
+    // A slice too small to push its own operands out of L2 visits each copy once, after they have been pushed out.
+    const bool stays_cached = slice.calls % operands_.copies() != 0 ||
+                              operands_.copies() * operands_.problem().bytes() < static_cast<double>(rotation_bytes);
+    if (stays_cached) read_through(cache_filler_, stream_);
+    return time_on(stream_, [&] { check_cuda(cudaGraphLaunch(slice.graph.get(), stream_), "launch a graph"); });
+  }
+
+  const Operands& operands_;
+  const DeviceMemory& cache_filler_;
+  cudaStream_t stream_;
+  std::vector<Slice> slices_;
+};
+
+}  // namespace
+
+Timer::Timer(cudaStream_t stream) : stream_(stream), cache_filler_(rotation_bytes) {}
+
+void Timer::measure(std::span<Contender* const> contenders, const Operands& operands,
+                    const TimingSettings& settings) const {
+  if (contenders.empty()) return;
+  const int copies = operands.copies();
+  std::vector<double> rotation_times;
+  for (const Contender* contender : contenders) {
+    rotation_times.push_back(copies * estimate_microseconds(*contender, operands, stream_));
+  }
+  const double slice = std::clamp(std::ranges::max(rotation_times), slice_microseconds, max_slice_microseconds);
+
+  Race race(operands, cache_filler_, stream_);
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    const auto rotations = static_cast<int>(std::lround(slice / rotation_times[i]));
+    race.enter(*contenders[i], copies * std::clamp(rotations, 1, max_copies / copies));
+  }
+  race.run(std::max<int64_t>(1, race.rounds_for_calls(settings.warmup_iterations)));
+  const int64_t rounds = settings.iterations > 0 ? race.rounds_for_calls(settings.iterations)
+                                                 : race.rounds_for_milliseconds(settings.milliseconds);
+  race.run(std::max<int64_t>(min_rounds, rounds));
+}
+
+Contender& Timer::fastest(std::span<Contender> contenders, const Operands& operands,
+                          const TimingSettings& settings) const {
+  // All make the same number of calls, so that the cost of starting a short graph favours none.
+  double least = HUGE_VAL;
+  for (const Contender& contender : contenders) {
+    least = std::min(least, estimate_microseconds(contender, operands, stream_));
+  }
+  const int calls = std::clamp(static_cast<int>(trial_slice_microseconds / least), 1, max_trial_calls);
+
+  Race race(operands, cache_filler_, stream_);
+  for (Contender& contender : contenders) race.enter(contender, calls);
+  race.run(1);  // the first launch of a graph also uploads it
+  race.run(1);
+  race.drop_slower_than(hopeless);
+  if (race.size() > 1) {
+    const double share = settings.milliseconds / 2 / static_cast<double>(race.size());
+    race.run(std::max<int64_t>(min_trial_rounds, race.rounds_for_milliseconds(share)));
+  }
+  return *race.leader().contender;
+}
+
+}  // namespace weft::profiler

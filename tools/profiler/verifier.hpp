@@ -1,0 +1,41 @@
+// Checks D against a double-precision reference that is computed on the device.
+#pragma once
+
+#include <tensor/sample.hpp>
+
+#include "operands.hpp"
+
+namespace weft::profiler {
+
+// The elements of D that have a reference value.
+struct SampleGrid {
+  Sample batches, rows, columns;
+};
+
+class Verifier {
+ public:
+  explicit Verifier(cudaStream_t stream);
+
+  // Computes the reference for the first copy of the operands: for all of D, or for its edges and a spread of rows
+  // and columns if that would take more than about 2^30 multiply-adds.
+  void prepare(const Operands& operands);
+
+  // Fills D with NaN, so that an element left unwritten is found.
+  void poison() const;
+
+  // What is wrong with D; empty if nothing is. Every element is checked for NaN. `rounded_partial_sums` allows for
+  // a split-K whose pieces are rounded to the output type, which cuBLAS may do and Weft may not.
+  [[nodiscard]] std::string find_fault(bool rounded_partial_sums) const;
+
+ private:
+  template <class Predicate>
+  std::optional<int64_t> find_first(int64_t count, Predicate predicate) const;
+
+  cudaStream_t stream_;
+  DeviceMemory references_;
+  DeviceMemory found_;
+  AnyMatrix d_;
+  SampleGrid grid_;
+};
+
+}  // namespace weft::profiler
