@@ -3,7 +3,7 @@
 
 #include "exact.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 // A leaf that moves, and how far one step along it moves the index.
 struct Move {
@@ -51,8 +51,8 @@ constexpr Num stays(Context& c, const Move& move) {
 }
 
 struct Gaps {
-  Tree leaves;  // not bracketed; the last has extent 1 and repeats the whole pattern
-  Num tiles;    // a condition: the copies leave no holes
+  Tree leaves;       // not bracketed; the last has extent 1 and repeats the whole pattern
+  Num tiles;         // a condition: the copies leave no holes
   Num stride, span;  // where they first do
 };
 
@@ -100,4 +100,4 @@ constexpr Tree complement_within(Context& c, const Tree& a, const Tree& bound) {
 
 constexpr Tree complement(Context& c, const Tree& a) { return complement_within(c, a, integer(cosize(c, a))); }
 
-}  // namespace weft::value
+WEFT_VALUE_END

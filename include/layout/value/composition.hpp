@@ -7,7 +7,7 @@
 
 #include "exact.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 struct Condition {
   Num holds;
@@ -126,4 +126,4 @@ constexpr Tree composition(Context& c, const Tree& a, const Tree& tiler) {
   return by_mode(c, a, tiler, compose_layouts, false);
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END

@@ -3,7 +3,7 @@
 
 #include "structure.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 constexpr bool enumerable(const Tree& layout) { return !layout.has_symbols() && !layout.has_axes(); }
 
@@ -80,4 +80,4 @@ constexpr bool overlaps(Context& c, const Tree& layout) {
   });
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END

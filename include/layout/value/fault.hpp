@@ -3,6 +3,15 @@
 
 #include "../error.hpp"
 
+// The value algebra writes a constant as {n}, leaving out the symbol. A default member initialiser would say so too,
+// but makes the compiler construct every element of every array, which costs more than the algebra itself.
+#define WEFT_VALUE_BEGIN         \
+  _Pragma("GCC diagnostic push") \
+      _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") namespace weft::value {
+#define WEFT_VALUE_END \
+  }                    \
+  _Pragma("GCC diagnostic pop")
+
 // One list feeds both the compile-time and the run-time messages. {a}, {b} and {c} stand for the numbers.
 #define WEFT_FAULTS(X)                                                                                                 \
   X(overflow, "{a} and {b} give a number past the limit of 2^63 - 1")                                                  \

@@ -3,7 +3,7 @@
 
 #include "structure.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 // Splits `index` over the leaves, first fastest; each leaf's extent becomes its digit. The last is unbounded.
 constexpr Tree digits(Context& c, Num index, const Tree& layout) {
@@ -73,4 +73,4 @@ constexpr bool has_narrow_values(Context& c, const Tree& layout) {
   return reach <= INT32_MAX;
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END

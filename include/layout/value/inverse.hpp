@@ -3,7 +3,7 @@
 
 #include "complement.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 // R with L(R(i)) = i, over the values 0, 1, 2, ... for as long as L has them.
 constexpr Tree right_inverse(Context& c, const Tree& layout) {
@@ -35,4 +35,4 @@ constexpr Tree left_inverse(Context& c, const Tree& layout) {
   return coalesce(c, result);
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END

@@ -4,7 +4,7 @@
 
 #include "fault.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 struct Num {
   int64_t factor;
@@ -33,6 +33,7 @@ class Context {
   static constexpr int max_steps = 1024;
 
   Failure failure = {};
+  bool has_64_bit_input = false;
   int step_count = 0;
   Step steps[max_steps];  // left uninitialised: clearing it would dominate the compile time of a static layout
 
@@ -138,7 +139,9 @@ class Context {
     return {op == Op::mod ? x.factor % y.factor : x.factor / y.factor + (op == Op::ceil_div ? 1 : 0)};
   }
 
-  constexpr Num record(Op op, bool is_narrow, Num x, Num y) { return record({op, is_narrow, Fault::none, {}, x, y, {}}); }
+  constexpr Num record(Op op, bool is_narrow, Num x, Num y) {
+    return record({op, is_narrow, Fault::none, {}, x, y, {}});
+  }
 
   // Equal steps share a symbol, so that `same` sees through repeated arithmetic.
   constexpr Num record(const Step& step) {
@@ -152,4 +155,4 @@ class Context {
   }
 };
 
-}  // namespace weft::value
+WEFT_VALUE_END

@@ -3,7 +3,7 @@
 
 #include "inverse.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 // The layout of the words of n elements that L touches: its values are the floor(L(i) / n).
 constexpr Tree upcast(Context& c, const Tree& layout, const Tree& factor) {
@@ -22,8 +22,8 @@ constexpr Tree upcast(Context& c, const Tree& layout, const Tree& factor) {
     reached = c.add(reached, c.select(splits, c.mul(c.sub(c.min(leaf.extent, per_word), {1}), magnitude), {0}));
     leaf.extent = c.select(splits, c.ceil_div(leaf.extent, per_word), leaf.extent);
     const Num words = c.div(magnitude, n);
-    leaf.stride = c.select(surely(inside) ? inside : splits, {1},
-                           c.select(c.less(leaf.stride, {0}), c.sub({0}, words), words));
+    leaf.stride =
+        c.select(surely(inside) ? inside : splits, {1}, c.select(c.less(leaf.stride, {0}), c.sub({0}, words), words));
   }
   c.require(c.less(reached, n), Fault::upcast_carry, reached, n);
   return result;
@@ -62,4 +62,4 @@ constexpr Tree upcast_whole_words(Context& c, const Tree& layout, const Tree& fa
   return upcast(c, layout, factor);
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END

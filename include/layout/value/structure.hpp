@@ -3,7 +3,7 @@
 
 #include "tree.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 constexpr Tree make_layout(Context& c, const Tree& shape, const Tree& stride) {
   Tree result = shape;
@@ -16,6 +16,11 @@ constexpr Tree make_layout(Context& c, const Tree& shape, const Tree& stride) {
     leaf.tuple_depth = 0;
   }
   return result;
+}
+
+constexpr Tree check_extents(Context& c, const Tree& shape) {
+  for (const Leaf& leaf : shape) c.require(c.at_most({0}, leaf.extent), Fault::negative_extent, leaf.extent);
+  return integer({1});
 }
 
 constexpr Tree compact(Context& c, const Tree& shape, bool last_fastest) {
@@ -108,6 +113,20 @@ constexpr bool has_mode(Context& c, const Tree& layout, int64_t index) {
   return !c.failed();
 }
 
+// The mode reached by the constants in `path`, outermost first.
+constexpr Tree mode_at(Context& c, const Tree& layout, const Tree& path) {
+  Tree result = layout;
+  for (const Leaf& index : path) {
+    if (has_mode(c, result, index.extent.factor)) result = result.mode(static_cast<int>(index.extent.factor));
+  }
+  return result;
+}
+
+// The measures as trees, for the typed front.
+constexpr Tree size_of(Context& c, const Tree& layout) { return integer(size(c, layout)); }
+constexpr Tree cosize_of(Context& c, const Tree& layout) { return integer(cosize(c, layout)); }
+constexpr Tree depth_of(Context& /*c*/, const Tree& layout) { return integer({layout.depth()}); }
+
 // The layout whose modes are those that the constants in `indices` name.
 constexpr Tree select(Context& c, const Tree& layout, const Tree& indices) {
   Tree result;
@@ -130,4 +149,4 @@ constexpr Tree group_modes(Context& c, const Tree& layout, const Tree& range) {
   return result;
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END

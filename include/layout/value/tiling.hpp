@@ -4,7 +4,7 @@
 #include "complement.hpp"
 #include "composition.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 // (place in a tile, which tile). The last tile may hang over the edge.
 constexpr Tree divide_layouts(Context& c, const Tree& a, const Tree& tile) {
@@ -116,4 +116,4 @@ constexpr Tree tile_to_shape(Context& c, const Tree& block, const Tree& shape) {
   return tile_to_shape_in_order(c, block, shape, order);
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END

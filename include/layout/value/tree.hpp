@@ -7,7 +7,7 @@
 
 #include "number.hpp"
 
-namespace weft::value {
+WEFT_VALUE_BEGIN
 
 struct Leaf {
   Num extent;
@@ -151,4 +151,4 @@ constexpr Num cosize(Context& c, const Tree& layout) {
   return span;
 }
 
-}  // namespace weft::value
+WEFT_VALUE_END
