@@ -214,8 +214,9 @@ WEFT_HOST_DEVICE constexpr void run_step([[maybe_unused]] Where where, [[maybe_u
   } else if constexpr (step.op != Op::input) {
     // A comparison's result is narrow whatever its operands are.
     using T = std::conditional_t<step.narrow && step.op != Op::less && step.op != Op::equal, int, int64_t>;
-    result = compute<step.op, T>(symbols[step.w.symbol], T{step.x.factor} * static_cast<T>(symbols[step.x.symbol]),
-                                 T{step.y.factor} * static_cast<T>(symbols[step.y.symbol]));
+    result = compute<step.op, T>(symbols[step.w.symbol],
+                                 static_cast<T>(step.x.factor) * static_cast<T>(symbols[step.x.symbol]),
+                                 static_cast<T>(step.y.factor) * static_cast<T>(symbols[step.y.symbol]));
   }
 }
 
