@@ -1,7 +1,5 @@
-# The static libcsv, so that the program can be copied to a machine that has only CUDA.
-find_path(LIBCSV_INCLUDE_DIR csv.h)
-find_library(LIBCSV_LIBRARY NAMES libcsv.a csv)
-if(NOT LIBCSV_INCLUDE_DIR OR NOT LIBCSV_LIBRARY OR NOT TARGET CUDA::cublasLt)
+find_package(LibCsv QUIET)
+if(NOT LibCsv_FOUND OR NOT TARGET CUDA::cublasLt)
   message(STATUS "Weft: leaving out weft-profiler, which needs cuBLAS and libcsv (Debian: libcsv-dev)")
   return()
 endif()
@@ -14,8 +12,7 @@ add_library(weft_profiler_core STATIC
   csv.cpp kernel_filter.cpp output_file.cpp problem.cpp report.cpp settings.cpp text.cpp workload_file.cpp
   workload_flags.cpp)
 target_include_directories(weft_profiler_core INTERFACE "${PROJECT_SOURCE_DIR}/tools")
-target_include_directories(weft_profiler_core SYSTEM PRIVATE "${LIBCSV_INCLUDE_DIR}")
-target_link_libraries(weft_profiler_core PUBLIC weft::weft PRIVATE CLI11::CLI11 "${LIBCSV_LIBRARY}")
+target_link_libraries(weft_profiler_core PUBLIC weft::weft PRIVATE CLI11::CLI11 LibCsv::LibCsv)
 
 set(common_sources main.cpp operands.cu session.cpp verifier.cu)
 
