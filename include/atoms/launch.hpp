@@ -112,7 +112,8 @@ void launch(void (*kernel)(Parameters...), const Launch& how,
   const void* entry = reinterpret_cast<const void*>(kernel);
 #ifdef WEFT_EMULATED
   detail::allow_large_shared(entry, how);
-  const auto body = [&] { kernel(arguments...); };
+  // Uninstrumented, because it reads the arguments from the host's stack.
+  const auto body = [&]() __attribute__((no_sanitize("thread"))) { kernel(arguments...); };
   emulator::run_kernel(entry, how, [](const void* call) { (*static_cast<decltype(body)*>(call))(); }, &body);
 #else
   const void* pointers[] = {&arguments..., nullptr};

@@ -1,4 +1,4 @@
-// The meaning of each instruction in ../ptx, as the emulator's runtime provides it. Kernels do not call these directly.
+// The meaning of each instruction, as the emulator's runtime provides it. Kernels call ../ptx and CUDA's built-ins.
 #pragma once
 
 #include "../../layout/config.hpp"
@@ -22,6 +22,18 @@ inline void no_effect() {}
 
 void* dynamic_shared();
 uint32_t shared_address(const void* pointer);
+
+// For prelude.hpp.
+inline constexpr int static_shared_alignment = 32768;
+enum class Shuffle : std::uint8_t { index, up, down, butterfly };
+bool set_capability(int capability);
+int sync_threads(bool predicate);
+void sync_warp(uint32_t mask);
+uint32_t ballot(uint32_t mask, bool predicate);
+void shuffle(Shuffle kind, uint32_t mask, void* value, size_t bytes, int operand, int width);
+void begin_atomic(const void* address, void* before, size_t bytes);
+void end_atomic(void* address, const void* after, size_t bytes);
+[[noreturn]] void trap();
 
 void cp_async(uint32_t destination, const void* source, uint32_t bytes, uint32_t source_bytes);
 void cp_async_commit();

@@ -1,0 +1,72 @@
+# Builds CUDA sources with the host compiler, to run in the CPU emulator. See docs/emulator.md.
+#
+#   weft_add_emulated_executable(name source...)
+#   weft_add_emulated_library(name source...)      a static library for emulated executables
+#
+# A source may also be in an ordinary CUDA target. A program is wholly emulated or not at all: weft::emulator defines
+# the CUDA runtime's functions, so it links no CUDA library.
+
+set(weft_emulator_directory "${PROJECT_SOURCE_DIR}/include/atoms/emulator")
+file(GLOB weft_emulator_sources CONFIGURE_DEPENDS "${weft_emulator_directory}/runtime/*.cpp")
+
+add_library(weft_emulator STATIC EXCLUDE_FROM_ALL ${weft_emulator_sources})
+add_library(weft::emulator ALIAS weft_emulator)
+target_link_libraries(weft_emulator PUBLIC weft::weft PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(weft_emulator PUBLIC WEFT_EMULATED)
+target_link_options(weft_emulator INTERFACE "LINKER:--wrap=__cxa_allocate_exception"
+                    "LINKER:--undefined=__wrap___cxa_allocate_exception")
+
+# Reports find their source lines through frame pointers and line tables.
+target_compile_options(weft_emulator PUBLIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-strict-aliasing
+                       "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>" PRIVATE -O2)
+
+include(CheckCXXSourceCompiles)
+include(CMakePushCheckState)
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_LIBRARIES backtrace)
+set(CMAKE_REQUIRED_QUIET ON)
+check_cxx_source_compiles("#include <backtrace.h>\nint main() { return !backtrace_create_state(0, 0, 0, 0); }"
+                          WEFT_HAS_LIBBACKTRACE)
+cmake_pop_check_state()
+if(WEFT_HAS_LIBBACKTRACE)
+  target_compile_definitions(weft_emulator PRIVATE WEFT_HAS_LIBBACKTRACE)
+  target_link_libraries(weft_emulator PRIVATE backtrace)
+else()
+  message(STATUS "Weft: no libbacktrace (GCC ships it), so the emulator reports code offsets, not source lines")
+endif()
+
+# What a source needs to have its kernels emulated. -fsanitize=thread is a compile option only: the emulator answers
+# its calls, and ThreadSanitizer's own runtime is never linked.
+add_library(weft_emulated_source INTERFACE)
+target_compile_options(weft_emulated_source INTERFACE
+  "SHELL:-include \"${weft_emulator_directory}/prelude.hpp\"" -fsanitize=thread -Wno-unknown-pragmas -Wno-psabi
+  "$<$<NOT:$<CONFIG:Debug>>:-O1>"
+  "$<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0;--param=tsan-distinguish-volatile=1>"
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -tsan-distinguish-volatile>")
+
+function(weft_add_emulated_sources name)
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    # A file has one language in a directory, so a .cu file is compiled through a .cpp file that includes it.
+    if(source MATCHES "\\.cu$")
+      cmake_path(GET source FILENAME filename)
+      string(MD5 hash "${source}")
+      string(SUBSTRING "${hash}" 0 8 hash)
+      set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/${hash}/${filename}.cpp")
+      file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+      set(source "${wrapper}")
+    endif()
+    target_sources(${name} PRIVATE "${source}")
+  endforeach()
+  target_link_libraries(${name} PUBLIC weft::emulator PRIVATE weft_emulated_source)
+endfunction()
+
+function(weft_add_emulated_executable name)
+  add_executable(${name})
+  weft_add_emulated_sources(${name} ${ARGN})
+endfunction()
+
+function(weft_add_emulated_library name)
+  add_library(${name} STATIC)
+  weft_add_emulated_sources(${name} ${ARGN})
+endfunction()
