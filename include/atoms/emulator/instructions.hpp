@@ -31,8 +31,8 @@ int sync_threads(bool predicate);
 void sync_warp(uint32_t mask);
 uint32_t ballot(uint32_t mask, bool predicate);
 void shuffle(Shuffle kind, uint32_t mask, void* value, size_t bytes, int operand, int width);
-void begin_atomic(const void* address, void* before, size_t bytes);
-void end_atomic(void* address, const void* after, size_t bytes);
+void atomic_load(const void* address, void* value, size_t bytes);
+void finish_atomic_update(void* address, const void* after, size_t bytes);
 [[noreturn]] void trap();
 
 void cp_async(uint32_t destination, const void* source, uint32_t bytes, uint32_t source_bytes);
@@ -80,8 +80,7 @@ void ld_cluster(uint32_t* registers, uint32_t remote);
 void st_cluster(const uint32_t* registers, uint32_t remote);
 void st_async(const uint32_t* registers, uint32_t remote, uint32_t remote_barrier);
 
-void ld_acquire(uint32_t& value, const uint32_t* flag);
-void st_release(uint32_t* flag, uint32_t value);
+void st_release(void* flag, const void* value, size_t bytes);
 void red_release_add(uint32_t* flag, uint32_t value);
 
 void bulk_load(uint32_t destination, const void* source, uint32_t bytes, uint32_t barrier);

@@ -58,13 +58,13 @@ T shuffled(Shuffle kind, unsigned mask, T value, int operand, int width) {
   return value;
 }
 
-// Threads switch only inside the runtime, so an update that makes no call between its load and store is atomic.
+// No other thread runs between the load and the store.
 template <class T, class Update>
 T atomically(T* address, Update update) {
   T before;
-  begin_atomic(address, &before, sizeof(T));
+  atomic_load(address, &before, sizeof(T));
   const T after = update(before);
-  end_atomic(address, &after, sizeof(T));
+  finish_atomic_update(address, &after, sizeof(T));
   return before;
 }
 

@@ -25,12 +25,12 @@ WEFT_DEVICE void mma(Acc* acc, const uint32_t* a, const uint32_t* b) {
   if constexpr (a_registers == 2) {
     asm volatile("%7 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
                  : "+f"(acc[0]), "+f"(acc[1]), "+f"(acc[2]), "+f"(acc[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(b[0]), "C"(detail::Text<detail::mma_opcode<M, N, K, A, B, Acc> >::value));
+                 : "r"(a[0]), "r"(a[1]), "r"(b[0]), "C"(detail::Text<detail::mma_opcode<M, N, K, A, B, Acc>>::value));
   } else {
     asm volatile("%10 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
                  : "+f"(acc[0]), "+f"(acc[1]), "+f"(acc[2]), "+f"(acc[3])
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]),
-                   "C"(detail::Text<detail::mma_opcode<M, N, K, A, B, Acc> >::value));
+                   "C"(detail::Text<detail::mma_opcode<M, N, K, A, B, Acc>>::value));
   }
 #endif
 }

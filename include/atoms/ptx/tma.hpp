@@ -78,7 +78,8 @@ WEFT_DEVICE void tma_load_multicast(uint32_t destination, const TensorMap& map, 
            "l"(&map), "r"(destination), "r"(barrier), "h"(blocks), "l"(policy.bits));
 }
 
-// Clipped to the tensor. Finish it with bulk_commit and bulk_wait or bulk_wait_read.
+// Clipped to the tensor, but only in units of 16 bytes: a row that ends inside one has the rest of it overwritten.
+// No coordinate may be negative. Finish it with bulk_commit, then bulk_wait or bulk_wait_read.
 template <int Rank>
 WEFT_DEVICE void tma_store(uint32_t source, const TensorMap& map, const int32_t (&at)[Rank]) {
   WEFT_TMA(tma_store(source, &map, at, Rank), WEFT_STORE, "], [%6];", "l"(&map), "r"(source));

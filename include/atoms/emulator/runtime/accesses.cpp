@@ -66,22 +66,20 @@ void access_remote(uint32_t remote, Operation operation, uint32_t* registers) {
 
 }  // namespace
 
-void begin_atomic(const void* address, void* before, size_t bytes) {
+void atomic_load(const void* address, void* value, size_t bytes) {
   on_atomic(address, bytes, true);
-  std::memcpy(before, address, bytes);
+  std::memcpy(value, address, bytes);
 }
 
-void end_atomic(void* address, const void* after, size_t bytes) {
+void finish_atomic_update(void* address, const void* after, size_t bytes) {
   const Entry entry("an atomic");
   if (std::memcmp(address, after, bytes) != 0) ++machine->activity;
   std::memcpy(address, after, bytes);
 }
 
-void ld_acquire(uint32_t& value, const uint32_t* flag) { begin_atomic(flag, &value, sizeof value); }
-
-void st_release(uint32_t* flag, uint32_t value) {
-  on_atomic(flag, sizeof value, false);
-  *flag = value;
+void st_release(void* flag, const void* value, size_t bytes) {
+  on_atomic(flag, bytes, false);
+  std::memcpy(flag, value, bytes);
 }
 
 void red_release_add(uint32_t* flag, uint32_t value) {

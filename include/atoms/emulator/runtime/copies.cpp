@@ -71,7 +71,8 @@ std::vector<Piece> pieces_of_box(SharedPlace place, const ptx::TensorMap* map, c
       Piece piece{offset ^ (offset >> 3 & swizzled_bits), nullptr, 0};
       if (is_inside && byte >= 0 && left > 0) {
         piece.global = fields.base + row_start + byte;
-        piece.bytes = static_cast<uint32_t>(std::min<int64_t>(left, 16));
+        // A load stops at the end of the row. A store does not: the H100 writes the whole of the row's last 16 bytes.
+        piece.bytes = operation == Operation::bulk_read ? 16 : static_cast<uint32_t>(std::min<int64_t>(left, 16));
         check_global(piece.global, piece.bytes, 16, "TMA copy");
       }
       pieces.push_back(piece);
@@ -117,13 +118,13 @@ void start_store(Thread& thread, const std::vector<Piece>& pieces) {
   BulkStore& store = thread.stores.emplace_back(BulkStore{thread.bulk_group, access.site});
   for (const Piece& piece : pieces) {
     if (piece.bytes == 0) continue;
-    record(thread, {thread.block, piece.offset}, piece.bytes, access);
-    store.pieces.push_back({{thread.block, piece.offset}, piece.global, piece.bytes});
+    record(thread, {thread.block, piece.offset}, 16, access);
+    store.pieces.push_back({{thread.block, piece.offset}, piece.global});
   }
 }
 
 void write_out(const BulkStore& store) {
-  for (const BulkStore::Piece& piece : store.pieces) std::memcpy(piece.destination, piece.data.data(), piece.bytes);
+  for (const BulkStore::Piece& piece : store.pieces) std::memcpy(piece.destination, piece.data.data(), 16);
   ++machine->activity;
 }
 
@@ -259,7 +260,7 @@ void bulk_wait(int pending, bool until_written) {
   for (BulkStore& store : thread.stores) {
     if (store.group > last) break;
     if (!std::exchange(store.has_read, true))
-      for (BulkStore::Piece& piece : store.pieces) std::memcpy(piece.data.data(), data_at(piece.source), piece.bytes);
+      for (BulkStore::Piece& piece : store.pieces) std::memcpy(piece.data.data(), data_at(piece.source), 16);
     if (until_written) write_out(store);
   }
   if (until_written) std::erase_if(thread.stores, [&](const BulkStore& store) { return store.group <= last; });

@@ -90,6 +90,10 @@ void publish_counts(bool completed) {
     total.wavefronts += count.wavefronts;
     total.bank_conflicts += count.bank_conflicts;
   }
+  // Of two lines in one file, the shorter text has the smaller number.
+  std::ranges::sort(published, {}, [](const Count& line) {
+    return std::tuple(line.site.substr(0, line.site.rfind(':')), line.site.size(), line.site, line.traffic);
+  });
   if (!completed || !machine->settings.print_counts) return;
   std::fprintf(stderr, "%s\n", function_name(machine->kernel).c_str());
   print_counts(stderr);

@@ -139,7 +139,6 @@ struct BulkStore {
   struct Piece {
     SharedPlace source;
     Byte* destination;
-    uint32_t bytes;
     std::array<Byte, 16> data{};
   };
   Time group;

@@ -25,6 +25,9 @@ bool is_async_write(Operation operation) {
 void check_after_write(const Thread& observer, SharedPlace granule, const Access& now, const Access& write) {
   if (now.operation == Operation::atomic && write.operation == Operation::atomic) return;
   const Known known = observer.knows(write.agent);
+  if (write.time > known.done && is_async_write(now.operation) && is_async_write(write.operation))
+    report("stage reused before it was consumed", granule, now, write,
+           "No wait or barrier tells the writer that the earlier copy has landed.");
   if (write.time == in_flight) report("missing wait", granule, now, write, "The earlier copy is still in flight.");
   if (write.time > known.done)
     report("shared-memory race", granule, now, write,
@@ -52,7 +55,8 @@ void check_written(SharedPlace granule, const Access& now, uint32_t unwritten) {
   for (int byte = 0; byte < 16; ++byte)
     if ((unwritten >> byte & 1) != 0 && data[byte] != poison) return;
   fail("read of shared memory that nobody wrote",
-       describe(granule + __builtin_ctz(unwritten)) + "\n  " + describe(now, *granule.block->cluster));
+       describe(granule + __builtin_ctz(unwritten)) + "\n  " + describe(now, *granule.block->cluster) +
+           "\n  Either no thread writes these bytes, or a barrier is missing after the write.");
 }
 
 void add(std::vector<Access>& accesses, const Access& now) {
@@ -84,6 +88,9 @@ void drop_superseded(std::vector<Access>& reads) {
 
 void record_in(const Thread& observer, SharedPlace place, const Access& now) {
   Granule& granule = place.block->granules[place.offset / 16];
+  if (is_write(now.operation))
+    for (const Access& read : granule.reads)
+      if ((read.bytes & now.bytes) != 0) check_after_read(observer, place, now, read);
   uint32_t unwritten = now.bytes;
   for (const Access& write : granule.writes) {
     if ((write.bytes & now.bytes) == 0) continue;
@@ -96,10 +103,8 @@ void record_in(const Thread& observer, SharedPlace place, const Access& now) {
     add(granule.reads, now);
     return;
   }
-  for (Access& read : granule.reads) {
-    if ((read.bytes & now.bytes) != 0) check_after_read(observer, place, now, read);
-    if (now.operation != Operation::atomic) read.bytes &= ~now.bytes;
-  }
+  if (now.operation != Operation::atomic)
+    for (Access& read : granule.reads) read.bytes &= ~now.bytes;
   // Atomics are not ordered among themselves, so one replaces only those that its thread knows of.
   for (Access& write : granule.writes)
     if (now.operation != Operation::atomic ||

@@ -2,8 +2,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <numeric>
-
 #include "machine.hpp"
 
 // Kernels see these as constants, through prelude.hpp.
@@ -166,21 +164,23 @@ void run_until_stalled(Cluster& cluster) {
   }
 }
 
-// A further cluster starts only when the resident ones have stalled, so most grids hold one at a time.
+// Clusters get their places on the device in order, as on the GPU, and the seed picks among those that have one.
+// A further one starts only when the started ones have stalled, so most grids hold one at a time.
 void run_grid(std::vector<std::unique_ptr<Cluster>>& resident) {
   const Launch& launch = machine->launch;
-  std::vector<uint64_t> order(volume(launch.grid) / volume(launch.cluster));
-  std::iota(order.begin(), order.end(), 0);
-  if (machine->settings.seed != 0) std::ranges::shuffle(order, machine->random);
+  const uint64_t clusters = volume(launch.grid) / volume(launch.cluster);
   const auto room = static_cast<size_t>(resident_clusters(launch.block, launch.shared_bytes, launch.cluster));
-  size_t started = 0;
+  std::deque<uint64_t> placed;
   int idle_turns = 0;
-  while (started < order.size() || !resident.empty()) {
+  for (uint64_t next = 0; next < clusters || !placed.empty() || !resident.empty();) {
     const uint64_t activity = machine->activity;
-    if (started < order.size() && resident.size() < room) {
-      start_cluster(*resident.emplace_back(std::make_unique<Cluster>()), order[started++]);
+    while (next < clusters && placed.size() + resident.size() < room) placed.push_back(next++);
+    if (!placed.empty()) {
+      if (machine->settings.seed != 0) std::swap(placed.front(), placed[machine->random() % placed.size()]);
+      start_cluster(*resident.emplace_back(std::make_unique<Cluster>()), placed.front());
+      placed.pop_front();
     } else if (machine->polling.empty() || ++idle_turns > idle_turns_before_deadlock) {
-      fail_deadlocked(resident, (order.size() - started) * volume(launch.cluster));
+      fail_deadlocked(resident, (clusters - next) * volume(launch.cluster));
     }
     wake_all(machine->polling);
     for (const auto& cluster : resident) run_until_stalled(*cluster);
