@@ -1,0 +1,167 @@
+// mma.sync and wgmma on raw registers and raw shared memory, so that no layout of Weft's comes into it.
+#include <atoms/launch.hpp>
+#include <atoms/ptx/mbarrier.hpp>
+#include <atoms/ptx/mma.hpp>
+#include <atoms/ptx/wgmma.hpp>
+#include <cmath>
+#include <utility>
+
+#include "cases.hpp"
+
+namespace weft::conformance {
+namespace {
+
+using namespace ptx;
+
+// Values of both signs times a power of two from `least` to `most`. One in `special_period` is 0, infinite or NaN.
+struct Spread {
+  const char* name;
+  int least, most, special_period;
+};
+
+template <class T>
+Buffer<T> random_values(int count, uint64_t seed, Spread spread) {
+  Buffer<T> values(count);
+  constexpr float specials[] = {0, -0.F, INFINITY, -INFINITY, NAN};
+  for (int i = 0; i < count; ++i) {
+    const int exponent =
+        spread.least + static_cast<int>(random_uniform(seed + 100, i, 0, spread.most - spread.least + 1));
+    const auto draw = static_cast<int>(random_uniform(seed + 200, i, 0, 5 * spread.special_period));
+    const auto ordinary = static_cast<float>(std::ldexp(random_uniform(seed, i, -1, 1), exponent));
+    values[i] = T(spread.special_period != 0 && draw < 5 ? specials[draw] : ordinary);
+  }
+  values.upload();
+  return values;
+}
+
+constexpr Spread uniform{"uniform", 0, 0, 0};
+
+template <int K, class T>
+__global__ void multiply_in_warps([[maybe_unused]] const uint32_t* operands, [[maybe_unused]] float* acc) {
+#if WEFT_SM >= 80
+  const uint32_t* own = operands + 6 * threadIdx.x;
+  const uint32_t a[] = {own[0], own[1], own[2], own[3]}, b[] = {own[4], own[5]};
+  float values[4];
+  for (int i = 0; i < 4; ++i) values[i] = acc[4 * threadIdx.x + i];
+  mma<16, 8, K, T>(values, a, b);
+  for (int i = 0; i < 4; ++i) acc[4 * threadIdx.x + i] = values[i];
+#endif
+}
+
+template <int K, class T>
+void add_mma(Cases& cases, Spread spread) {
+  cases.push_back({"mma_k" + std::to_string(K) + "_" + name_of(type_of<T>) + "_" + spread.name, [=] {
+                     constexpr int threads = 512;
+                     const auto operands = random_values<T>(12 * threads, 1, spread);
+                     auto acc = random_values<float>(
+                         4 * threads, 2, {"", 2 * spread.least, std::min(2 * spread.most, 127), spread.special_period});
+                     launch(multiply_in_warps<K, T>, {.block = threads},
+                            reinterpret_cast<const uint32_t*>(operands.device()), acc.device());
+                     return bytes_in(acc);
+                   }});
+}
+
+constexpr int tile_words = 12 * 1024;
+
+// The descriptors' addresses are relative to the tile.
+struct Descriptors {
+  uint64_t a, b;
+  bool accumulate = true;
+};
+
+constexpr uint64_t descriptor(uint64_t start, uint64_t leading, uint64_t stride, int swizzle, uint64_t base = 0) {
+  const uint64_t mode = swizzle == 0 ? 0 : swizzle == 128 ? 1 : swizzle == 64 ? 2 : 3;
+  return start >> 4 | leading >> 4 << 16 | stride >> 4 << 32 | base << 49 | mode << 62;
+}
+
+enum class From : std::uint8_t { shared, shared_transposed, registers };
+
+template <int N, class T, From A, bool TransposedB>
+__global__ void __launch_bounds__(128)
+    multiply_in_warpgroup([[maybe_unused]] const uint32_t* in, [[maybe_unused]] float* acc,
+                          [[maybe_unused]] Descriptors d) {
+#if WEFT_HAS_WGMMA
+  auto& tile = dynamic_shared<uint32_t[tile_words]>();
+  for (unsigned i = threadIdx.x; i < tile_words; i += 128) tile[i] = in[i];
+  fence_proxy_async();
+  __syncthreads();
+  const uint64_t start = (shared_address(tile) & 0x3ffff) >> 4;
+  float values[N / 2];
+  uint32_t a[4];
+  WEFT_UNROLL
+  for (int i = 0; i < N / 2; ++i) pin(values[i] = acc[i * 128 + threadIdx.x]);
+  for (int i = 0; i < 4; ++i) pin(a[i] = in[i * 128 + threadIdx.x]);
+  wgmma_fence();
+  if constexpr (A == From::registers) {
+    wgmma<N, T, T, TransposedB>(values, a, d.b + start, d.accumulate);
+  } else {
+    wgmma<N, T, T, A == From::shared_transposed, TransposedB>(values, d.a + start, d.b + start, d.accumulate);
+  }
+  wgmma_commit();
+  wgmma_wait<0>();
+  WEFT_UNROLL
+  for (int i = 0; i < N / 2; ++i) {
+    pin(values[i]);
+    acc[i * 128 + threadIdx.x] = values[i];
+  }
+#endif
+}
+
+template <int N, class T, From A = From::shared, bool TransposedB = false>
+void add_wgmma(Cases& cases, const std::string& name, Descriptors descriptors, Spread spread = uniform) {
+  cases.push_back({"wgmma_" + name, [=] {
+                     const auto tile = random_values<T>(2 * tile_words, 3, spread);
+                     auto acc = random_values<float>(64 * N, 4, spread);
+                     launch(multiply_in_warpgroup<N, T, A, TransposedB>,
+                            {.block = 128, .shared_bytes = sizeof(uint32_t) * tile_words},
+                            reinterpret_cast<const uint32_t*>(tile.device()), acc.device(), descriptors);
+                     return bytes_in(acc);
+                   }});
+}
+
+constexpr Descriptors usual{descriptor(0, 16, 1024, 128), descriptor(8192, 16, 1024, 128)};
+
+template <int... Index>
+void add_every_width(Cases& cases, std::integer_sequence<int, Index...> /*widths*/) {
+  (add_wgmma<8 * (Index + 1), bf16>(cases, "n" + std::to_string(8 * (Index + 1)), usual), ...);
+}
+
+void add_descriptor_cases(Cases& cases, int swizzle) {
+  const std::string name = "swizzle" + std::to_string(swizzle);
+  // Offsets that differ from each other and from the dense ones, so that a swapped field shows.
+  const Descriptors apart{descriptor(1024, 3072, 2048, swizzle), descriptor(4096, 2048, 1024, swizzle)};
+  add_wgmma<128, bf16>(cases, name, apart);
+  add_wgmma<128, bf16, From::shared_transposed, false>(cases, name + "_m_major", apart);
+  add_wgmma<128, bf16, From::shared, true>(cases, name + "_n_major", apart);
+  add_wgmma<72, f16, From::shared_transposed, true>(cases, name + "_mn_major_f16", apart);
+  add_wgmma<40, bf16, From::registers, true>(cases, name + "_a_in_registers", apart);
+  if (swizzle >= 64) add_wgmma<128, bf16>(cases, name + "_second_k_step", {apart.a + 2, apart.b + 2});
+  if (swizzle != 0) {
+    add_wgmma<128, bf16>(cases, name + "_within_a_period", {apart.a + 8, apart.b + 24});
+    add_wgmma<128, bf16>(cases, name + "_base_offset",
+                         {descriptor(128, 16, 1024, swizzle, 1), descriptor(8192 + 384, 16, 1024, swizzle, 3)});
+  }
+}
+
+}  // namespace
+
+void add_tensor_core_cases(Cases& cases) {
+  for (const Spread spread :
+       {uniform, Spread{"wide", -12, 12, 0}, Spread{"subnormal", -22, -10, 0}, Spread{"special", 0, 0, 40}}) {
+    add_mma<8, f16>(cases, spread);
+    add_mma<16, f16>(cases, spread);
+    add_wgmma<64, f16>(cases, std::string("f16_") + spread.name, usual, spread);
+  }
+  for (const Spread spread : {uniform, Spread{"wide", -30, 30, 0}, Spread{"underflow", -76, -62, 0},
+                              Spread{"overflow", 60, 65, 0}, Spread{"special", 0, 0, 40}}) {
+    add_mma<8, bf16>(cases, spread);
+    add_mma<16, bf16>(cases, spread);
+    add_wgmma<64, bf16>(cases, std::string("bf16_") + spread.name, usual, spread);
+  }
+  add_every_width(cases, std::make_integer_sequence<int, 32>{});
+  for (const int swizzle : {0, 32, 64, 128}) add_descriptor_cases(cases, swizzle);
+  add_wgmma<128, bf16>(cases, "overwriting", {usual.a, usual.b, false});
+  add_wgmma<256, f16, From::registers>(cases, "a_in_registers_f16", usual);
+}
+
+}  // namespace weft::conformance
