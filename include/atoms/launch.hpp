@@ -15,7 +15,7 @@ struct Launch {
   cudaStream_t stream = nullptr;
   dim3 cluster = 1;
   bool programmatic = false;  // May start before the previous kernel ends; see ptx::griddepcontrol_wait. From sm_90.
-  Where where = {};
+  Where where = {};           // NOLINT(readability-redundant-member-init): this is what records the line of the caller.
 };
 
 // The launch's `shared_bytes`, as one object aligned to 1024 bytes (the period of the widest swizzle).
@@ -44,7 +44,8 @@ inline void check_launch_status(cudaError_t status, const Launch& l) {
 
 // Raises the kernel's limit to all that the device has, so that threads that race here write the same value.
 inline void allow_large_shared(const void* kernel, const Launch& l) {
-  int device = 0, most = 0;
+  int device = 0;
+  int most = 0;
   cudaFuncAttributes attributes{};
   check_launch_status(cudaGetDevice(&device), l);
   check_launch_status(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device), l);

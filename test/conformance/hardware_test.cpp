@@ -24,7 +24,8 @@ Bytes emulate(const Case& each) {
 TEST(Conformance, HardwareGivesWhatTheEmulatorGives) {
   if (!device_has_every_instruction()) GTEST_SKIP() << "needs an H100 or H200, and a build for sm_90a";
   for (const Case& each : all_cases()) {
-    const Bytes real = each.run(), emulated = emulate(each);
+    const Bytes real = each.run();
+    const Bytes emulated = emulate(each);
     EXPECT_TRUE(real == emulated) << each.name << " first differs at byte "
                                   << std::ranges::mismatch(real, emulated).in1 - real.begin();
   }

@@ -34,7 +34,8 @@ TEST_P(Memory, HostPointer) {
 }
 
 __global__ void copy_vector(const float* in, float4* out) {
-  *out = *reinterpret_cast<const float4*>(in);  // [vector]
+  const float4 vector = *reinterpret_cast<const float4*>(in);  // [vector]
+  *out = make_float4(vector.w, vector.z, vector.y, vector.x);
 }
 
 TEST_P(Memory, MisalignedVectorLoad) {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): these are CUDA's names.
+// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names.
 
 // glibc declares these names for its own use, so they cannot be defined as functions.
 #define __expf expf
@@ -50,13 +50,13 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
 template <class X, class Y, class Common = std::common_type_t<X, Y>>
   requires std::is_arithmetic_v<X> && std::is_arithmetic_v<Y>
 constexpr Common min(X x, Y y) {
-  return Common(y) < Common(x) || x != x ? y : x;
+  return Common(y) < Common(x) || __builtin_isnan(double(x)) ? y : x;
 }
 
 template <class X, class Y, class Common = std::common_type_t<X, Y>>
   requires std::is_arithmetic_v<X> && std::is_arithmetic_v<Y>
 constexpr Common max(X x, Y y) {
-  return Common(y) > Common(x) || x != x ? y : x;
+  return Common(y) > Common(x) || __builtin_isnan(double(x)) ? y : x;
 }
 
 template <class T>
@@ -79,4 +79,4 @@ template <class T>
 void __stcs(T* address, std::type_identity_t<T> value) {
   *address = value;
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier)

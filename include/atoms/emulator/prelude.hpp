@@ -1,6 +1,11 @@
 // The CUDA language for a host compiler. An emulated build includes this ahead of every source, as nvcc does its own.
 #pragma once
 
+// Or GCC would split the load of a float4 into four. As a compiler option it would stop clang-tidy and clangd.
+#ifndef __clang__
+#pragma GCC optimize("no-tree-sra")
+#endif
+
 #include <cuda_runtime.h>
 
 #include <cmath>
@@ -11,7 +16,7 @@
 #include "instructions.hpp"
 #include "intrinsics.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): these are CUDA's names.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-implicit-bool-conversion): CUDA's names and signatures.
 #undef __global__
 #undef __shared__
 #undef __launch_bounds__
@@ -102,4 +107,4 @@ template <class T>
 T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
   return weft::emulator::atomically(address, [=](T old) { return old == expected ? value : old; });
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier,readability-implicit-bool-conversion)

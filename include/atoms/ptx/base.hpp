@@ -7,7 +7,7 @@
 #ifdef WEFT_EMULATED
 #include "../emulator/instructions.hpp"
 #ifndef WEFT_SM
-#define WEFT_SM 90
+#define WEFT_SM 90  // NOLINT(modernize-macro-to-enum)
 #endif
 #elif defined(__CUDA_ARCH__)
 #define WEFT_SM (__CUDA_ARCH__ / 10)
@@ -17,9 +17,9 @@
 
 // wgmma and setmaxnreg exist on sm_90a alone: not on plain sm_90, and not on later GPUs.
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL) || (defined(WEFT_EMULATED) && WEFT_SM == 90)
-#define WEFT_HAS_WGMMA 1
+#define WEFT_HAS_WGMMA 1  // NOLINT(modernize-macro-to-enum)
 #else
-#define WEFT_HAS_WGMMA 0
+#define WEFT_HAS_WGMMA 0  // NOLINT(modernize-macro-to-enum)
 #endif
 
 // One instruction: its meaning as a call into the emulator, then the operands of its asm statement.

@@ -29,7 +29,9 @@ struct TensorMapDescription {
 namespace detail {
 
 inline void check_tensor_map(const TensorMapDescription& d, Where where) {
-  const int bytes = d.element_bytes, swizzle = d.swizzle_bytes, promotion = d.l2_promotion_bytes;
+  const int bytes = d.element_bytes;
+  const int swizzle = d.swizzle_bytes;
+  const int promotion = d.l2_promotion_bytes;
   const auto base = reinterpret_cast<std::uintptr_t>(d.base);
   if (d.rank < 1 || d.rank > 5) refuse(where, "TMA takes 1 to 5 dimensions, not %lld", d.rank);
   if (bytes != 1 && bytes != 2 && bytes != 4 && bytes != 8)

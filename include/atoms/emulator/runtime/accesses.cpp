@@ -7,7 +7,8 @@ namespace {
 
 void check_access(Thread& thread, const void* pointer, size_t bytes, size_t alignment, Operation operation) {
   const auto address = reinterpret_cast<uintptr_t>(pointer);
-  const bool is_load = operation == Operation::load, is_ordinary = operation != Operation::atomic;
+  const bool is_load = operation == Operation::load;
+  const bool is_ordinary = operation != Operation::atomic;
   const auto width = static_cast<uint32_t>(bytes);
   SharedPlace place{};
   bool is_shared = find_shared(thread, address, false, place);
@@ -94,8 +95,8 @@ void st_cluster(const uint32_t* registers, uint32_t remote) {
   access_remote(remote, Operation::store, copy.data());
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,readability-identifier-naming): the compiler's
-// names.
+// The compiler chooses these names and signatures.
+// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,readability-non-const-parameter)
 extern "C" {
 
 #define WEFT_ACCESS_HOOKS(bytes)                                                              \
@@ -184,6 +185,6 @@ void* __wrap___cxa_allocate_exception(size_t bytes) {
 }
 
 }  // extern "C"
-// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses,readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses,readability-non-const-parameter)
 
 }  // namespace weft::emulator

@@ -70,7 +70,8 @@ void open_if_full(Cluster& cluster) {
 
 std::string describe_split(const Block& block, const Warpgroup& asking, int registers) {
   std::string split;
-  int wanted = 0, budget = block.free_registers;
+  int wanted = 0;
+  int budget = block.free_registers;
   for (const Warpgroup& warpgroup : block.warpgroups) {
     const int share = &warpgroup == &asking ? registers : warpgroup.registers;
     split += (split.empty() ? "" : " + ") + std::to_string(share);

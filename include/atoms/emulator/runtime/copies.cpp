@@ -137,7 +137,8 @@ void cp_async(uint32_t destination, const void* source, uint32_t bytes, uint32_t
   if (source_bytes > bytes)
     fail_here("illegal instruction", format("a cp.async of %u bytes cannot read %u", bytes, source_bytes));
   check_shared(place, bytes, bytes, Operation::cp_async);
-  if (source_bytes != 0) check_global(source, source_bytes, bytes, "cp.async");
+  const size_t aligned_to = bytes;
+  if (source_bytes != 0) check_global(source, source_bytes, aligned_to, "cp.async");
   Access access = access_by(thread, Operation::cp_async);
   access.time = in_flight;
   record(thread, place, bytes, access);
@@ -217,8 +218,9 @@ void bulk_store(void* destination, uint32_t source, uint32_t bytes) {
 void bulk_copy_to_remote(uint32_t remote, uint32_t source, uint32_t bytes, uint32_t remote_barrier) {
   const Entry entry("cp.async.bulk", 90);
   Thread& thread = entry.thread;
-  const SharedPlace from = local_place(thread, source), to = cluster_place(thread, remote),
-                    barrier = cluster_place(thread, remote_barrier);
+  const SharedPlace from = local_place(thread, source);
+  const SharedPlace to = cluster_place(thread, remote);
+  const SharedPlace barrier = cluster_place(thread, remote_barrier);
   if (bytes % 16 != 0)
     fail_here("misaligned access", format("a bulk copy moves a multiple of 16 bytes, not %u", bytes));
   check_shared(from, bytes, 16, Operation::bulk_read);
@@ -236,7 +238,8 @@ void bulk_copy_to_remote(uint32_t remote, uint32_t source, uint32_t bytes, uint3
 void st_async(const uint32_t* registers, uint32_t remote, uint32_t remote_barrier) {
   const Entry entry("st.async", 90);
   Thread& thread = entry.thread;
-  const SharedPlace to = cluster_place(thread, remote), barrier = cluster_place(thread, remote_barrier);
+  const SharedPlace to = cluster_place(thread, remote);
+  const SharedPlace barrier = cluster_place(thread, remote_barrier);
   check_shared(to, 16, 16, Operation::st_async);
   const Access write = counted_access(thread, Operation::st_async, to, barrier);
   record(thread, to, 16, write);

@@ -46,6 +46,14 @@ bool is_valid(const void* pointer, size_t bytes, bool must_be_device) {
   return allocation != nullptr ? allocation->range.holds(address, bytes) : !must_be_device && pointer != nullptr;
 }
 
+// Pools and streams hold no state, but each needs a handle of its own.
+template <class Handle>
+cudaError_t new_handle(Handle* handle) {
+  static uintptr_t last = 0x1000;
+  const std::scoped_lock lock(device_mutex);
+  return answer(handle, reinterpret_cast<Handle>(last += 16));
+}
+
 struct ErrorText {
   cudaError_t error;
   const char *name, *text;
@@ -105,7 +113,7 @@ int threads_per_multiprocessor() {
 
 using namespace weft::emulator;
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-named-parameter)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
 cudaError_t cudaPeekAtLastError() { return last_error; }
 const char* cudaGetErrorName(cudaError_t error) { return text_of(error).name; }
@@ -242,14 +250,6 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   return answer(attributes, found);
 }
 
-// Pools and streams hold no state, but each needs a handle of its own.
-template <class Handle>
-static cudaError_t new_handle(Handle* handle) {
-  static uintptr_t last = 0x1000;
-  const std::scoped_lock lock(device_mutex);
-  return answer(handle, reinterpret_cast<Handle>(last += 16));
-}
-
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int) {
   return answer(pool, reinterpret_cast<cudaMemPool_t>(0x1000));
 }
@@ -291,12 +291,16 @@ cudaError_t cudaGraphRetainUserObject(cudaGraph_t, cudaUserObject_t, unsigned, u
 cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) { return failure(cudaErrorNotSupported); }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
+  static thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
   std::swap(*mode, current);
   return cudaSuccess;
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return answer(event, reinterpret_cast<cudaEvent_t>(new Instant)); }
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  if (event == nullptr) return failure(cudaErrorInvalidValue);
+  *event = reinterpret_cast<cudaEvent_t>(new Instant);
+  return cudaSuccess;
+}
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return cudaEventCreate(event); }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
   return answer(reinterpret_cast<Instant*>(event), Instant::clock::now());
@@ -348,4 +352,4 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
                                                           size_t shared_bytes) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads, shared_bytes, 0);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-named-parameter)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -325,7 +325,7 @@ void switch_statics(Block* block);
 bool find_shared(Thread& thread, uintptr_t address, bool search_symbols, SharedPlace& place);
 SharedPlace local_place(Thread& thread, uint32_t address);
 SharedPlace cluster_place(Thread& thread, uint32_t address);
-void check_shared(SharedPlace place, size_t bytes, size_t alignment, Operation operation);
+void check_shared(SharedPlace place, size_t bytes, size_t aligned_to, Operation operation);
 Byte* data_at(SharedPlace place);
 
 // races.cpp
@@ -346,7 +346,7 @@ const Allocation* find_allocation(uintptr_t address);
 size_t allocated_bytes();
 bool is_allocated(uintptr_t address, size_t bytes);
 bool is_in_program(uintptr_t address, size_t bytes);
-void check_global(const void* pointer, size_t bytes, size_t alignment, const char* what);
+void check_global(const void* pointer, size_t bytes, size_t aligned_to, const char* what);
 
 // barriers.cpp
 // Returns when all have come, after one of them has run `together`. Each offers its `operands` in Thread::operands.

@@ -35,7 +35,8 @@ class Factors {
   [[nodiscard]] size_t at(int index, int k) const { return static_cast<size_t>(k) * width_ + index; }
 
   static float from_half(std::uint16_t bits) {
-    const uint32_t sign = uint32_t{bits} >> 15 << 31, rest = (bits & 0x7fffU) << 13;
+    const uint32_t sign = uint32_t{bits} >> 15 << 31;
+    const uint32_t rest = (bits & 0x7fffU) << 13;
     return (bits & 0x7c00) == 0x7c00 ? std::bit_cast<float>(sign | rest | 0x7f800000)
                                      : std::bit_cast<float>(sign | rest) * 0x1p112F;
   }
@@ -53,11 +54,16 @@ class Factors {
 
   static void accumulate_group(const Factors& a, int m, const Factors& b, int n, float* acc) {
     const int depth = static_cast<int>(a.values_.size()) / a.width_;
-    std::array<double, group> top{}, plain{}, unit{}, sum{};
+    std::array<double, group> top{};
+    std::array<double, group> plain{};
+    std::array<double, group> unit{};
+    std::array<double, group> sum{};
     for (int j = 0; j < group; ++j) top[j] = std::max(scale_of(acc[j], 0x1p-126F), 0x1p-300);
     for (int k = 0; k < depth; ++k) {
-      const double value = a.values_[a.at(m, k)], scale = a.scales_[a.at(m, k)];
-      const double *values = &b.values_[b.at(n, k)], *scales = &b.scales_[b.at(n, k)];
+      const double value = a.values_[a.at(m, k)];
+      const double scale = a.scales_[a.at(m, k)];
+      const double* values = &b.values_[b.at(n, k)];
+      const double* scales = &b.scales_[b.at(n, k)];
       for (int j = 0; j < group; ++j) {
         top[j] = std::max(top[j], scale * scales[j]);
         plain[j] += value * values[j];

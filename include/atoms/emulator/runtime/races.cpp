@@ -77,10 +77,11 @@ void add(std::vector<Access>& accesses, const Access& now) {
 // A table that is only read would gather reads for ever. A read stands in for its agent's earlier ones.
 void drop_superseded(std::vector<Access>& reads) {
   std::unordered_map<Agent, uint32_t> read_later;
-  for (auto read = reads.rbegin(); read != reads.rend(); ++read) {
-    if (read->time == in_flight) continue;
-    uint32_t& later = read_later[read->agent];
-    read->bytes &= ~std::exchange(later, later | read->bytes);
+  for (size_t i = reads.size(); i-- > 0;) {
+    Access& read = reads[i];
+    if (read.time == in_flight) continue;
+    uint32_t& later = read_later[read.agent];
+    read.bytes &= ~std::exchange(later, later | read.bytes);
   }
   std::erase_if(reads, [](const Access& read) { return read.bytes == 0; });
   reads.reserve(2 * reads.size());
@@ -120,7 +121,8 @@ template <class Visit>
 void for_each_granule(SharedPlace place, uint32_t bytes, Visit visit) {
   const uint32_t end = place.offset + bytes;
   for (uint32_t start = place.offset / 16 * 16; start < end; start += 16) {
-    const uint32_t from = std::max(place.offset, start) - start, to = std::min(end - start, 16U);
+    const uint32_t from = std::max(place.offset, start) - start;
+    const uint32_t to = std::min(end - start, 16U);
     visit(SharedPlace{place.block, start}, static_cast<std::uint16_t>((1U << to) - (1U << from)));
   }
 }

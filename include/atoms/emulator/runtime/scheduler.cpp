@@ -5,8 +5,8 @@
 #include "machine.hpp"
 
 // Kernels see these as constants, through prelude.hpp.
-uint3 threadIdx, blockIdx;  // NOLINT(readability-identifier-naming)
-dim3 blockDim, gridDim;     // NOLINT(readability-identifier-naming)
+uint3 threadIdx, blockIdx;  // NOLINT(misc-use-internal-linkage)
+dim3 blockDim, gridDim;     // NOLINT(misc-use-internal-linkage)
 
 namespace weft::emulator {
 
@@ -114,7 +114,8 @@ void start_block(Block& block, const Snapshot& nothing_known) {
 }
 
 void start_cluster(Cluster& cluster, uint64_t index) {
-  const dim3 grid = machine->launch.grid, shape = machine->launch.cluster;
+  const dim3 grid = machine->launch.grid;
+  const dim3 shape = machine->launch.cluster;
   const uint3 corner = position_in({grid.x / shape.x, grid.y / shape.y, grid.z / shape.z}, index);
   const Snapshot nothing_known = std::make_shared<Clock>();
   cluster.blocks.resize(volume(shape));
@@ -190,7 +191,8 @@ void run_grid(std::vector<std::unique_ptr<Cluster>>& resident) {
 }
 
 void check_shape(const Launch& l) {
-  const dim3 grid = l.grid, cluster = l.cluster;
+  const dim3 grid = l.grid;
+  const dim3 cluster = l.cluster;
   const bool block_fits = volume(l.block) >= 1 && volume(l.block) <= 1024 && l.block.z <= 64;
   const bool grid_fits = volume(grid) >= 1 && grid.x < 1U << 31 && grid.y <= 65535 && grid.z <= 65535;
   if (!block_fits || !grid_fits) detail::check_launch_status(cudaErrorInvalidConfiguration, l);

@@ -55,7 +55,8 @@ const StaticShared* variable_near(uintptr_t address) {
 void poison_up_to_date(Block& block) {
   const std::vector<StaticShared>& statics = machine->statics;
   const size_t end = statics.empty() ? dynamic_end() : statics.back().offset + size_of(statics.back());
-  const size_t ready = block.granules.size() * 16, needed = (end + 15) / 16 * 16;
+  const size_t ready = block.granules.size() * 16;
+  const size_t needed = (end + 15) / 16 * 16;
   if (needed <= ready) return;
   std::memset(block.window + ready, poison, needed - ready);
   block.granules.resize(needed / 16);

@@ -10,7 +10,8 @@ constexpr int wgmma_depth = 16;
 // Thread 32w + 4g + q holds, in register j, row 16w + g + 8 (j % 2) at k = 8 (j / 2) + 2q and the next.
 void unpack_a(Factors& a, int thread, const uint32_t* registers, int depth) {
   for (int j = 0; j < depth / 4; ++j) {
-    const int row = thread / 32 * 16 + thread % 32 / 4 + j % 2 * 8, k = j / 2 * 8 + thread % 4 * 2;
+    const int row = thread / 32 * 16 + thread % 32 / 4 + j % 2 * 8;
+    const int k = j / 2 * 8 + thread % 4 * 2;
     a.set(row, k, registers[j] & 0xffff);
     a.set(row, k + 1, registers[j] >> 16);
   }
@@ -34,7 +35,10 @@ void multiply(const Factors& a, const Factors& b, int rows, int columns, float* 
 template <class Visit>
 void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32_t last, Visit visit) {
   const auto field = [&](int bit) { return static_cast<uint32_t>(descriptor >> bit & 0x3fff) << 4; };
-  const uint32_t start = field(0), leading = field(16), stride = field(32), base = descriptor >> 49 & 7;
+  const uint32_t start = field(0);
+  const uint32_t leading = field(16);
+  const uint32_t stride = field(32);
+  const uint32_t base = descriptor >> 49 & 7;
   const uint32_t width = descriptor >> 62 == 0 ? 16 : 256U >> (descriptor >> 62);  // Of the swizzle; 16 for none.
   const bool is_swizzled = width > 16;
   for (uint32_t index = first; index < last; index += transposed ? 8 : 1) {
@@ -61,7 +65,8 @@ void read_operand(Factors& factors, Block& block, uint64_t descriptor, bool tran
 
 void execute(Block& block, const PendingWgmma& pending) {
   const Wgmma& form = pending.form;
-  Factors a(form.a, 64, wgmma_depth), b(form.b, form.n, wgmma_depth);
+  Factors a(form.a, 64, wgmma_depth);
+  Factors b(form.b, form.n, wgmma_depth);
   if (pending.a_registers.empty()) {
     read_operand(a, block, form.a_descriptor, form.transposed_a, 64);
   } else {
@@ -114,7 +119,8 @@ void mma(const Mma& form, float* acc, const uint32_t* a, const uint32_t* b) {
     const uint32_t *a, *b;
   } own{acc, a, b};
   meet_warp(entry.thread, ~0U, "mma.sync", true, &own, [&](Thread* lanes) {
-    Factors left(form.a, 16, form.k), right(form.b, 8, form.k);
+    Factors left(form.a, 16, form.k);
+    Factors right(form.b, 8, form.k);
     std::array<float*, 32> accumulators{};
     for (int lane = 0; lane < 32; ++lane) {
       const auto& operands = *static_cast<Operands*>(lanes[lane].operands);

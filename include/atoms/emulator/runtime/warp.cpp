@@ -12,7 +12,8 @@ void for_each_lane(const Thread& thread, uint32_t mask, Visit visit) {
 }
 
 int source_lane(Shuffle kind, int lane, int operand, int width) {
-  const int first = lane & -width, last = first + width - 1;
+  const int first = lane & -width;
+  const int last = first + width - 1;
   operand &= 31;
   switch (kind) {
     case Shuffle::index: return first + (operand & (width - 1));
@@ -48,7 +49,8 @@ void move_matrices(Operation operation, uint32_t* registers, int count_of_matric
               true);
       Byte* element = data_at(place);
       for (int column = 0; column < 8; ++column, element += 2) {
-        const int g = transposed ? column : supplier % 8, within = transposed ? supplier % 8 : column;
+        const int g = transposed ? column : supplier % 8;
+        const int within = transposed ? supplier % 8 : column;
         Byte* half =
             reinterpret_cast<Byte*>(operands(4 * g + within / 2).registers + supplier / 8) + (within % 2 == 0 ? 0 : 2);
         is_load ? std::memcpy(half, element, 2) : std::memcpy(element, half, 2);
