@@ -15,7 +15,10 @@ constexpr int side = 128;
 template <int Pitch>
 __global__ void transpose(const float* in, float* out, bool with_barrier) {
   __shared__ float tile[32][Pitch];
-  const unsigned x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+  const unsigned x = threadIdx.x;
+  const unsigned y = threadIdx.y;
+  const unsigned left = blockIdx.x * 32;
+  const unsigned top = blockIdx.y * 32;
   for (unsigned i = 0; i < 32; i += 8) tile[y + i][x] = in[(top + y + i) * side + left + x];
   if (with_barrier) __syncthreads();
   for (unsigned i = 0; i < 32; i += 8) out[(left + y + i) * side + top + x] = tile[x][y + i];
@@ -23,7 +26,8 @@ __global__ void transpose(const float* in, float* out, bool with_barrier) {
 
 template <int Pitch>
 bool transposes(bool with_barrier = true) {
-  weft::Buffer<float> in(side * side), out(side * side);
+  weft::Buffer<float> in(side * side);
+  weft::Buffer<float> out(side * side);
   in.fill_random(1);
   weft::launch(transpose<Pitch>, {.grid = {side / 32, side / 32}, .block = {32, 8}}, in.device(), out.device(),
                with_barrier);

@@ -86,7 +86,8 @@ __global__ void copy_in_bulk(WEFT_BUFFERS) {
 #if WEFT_SM >= 90
   Storage& shared = fill_shared(in);
   if (threadIdx.x != 0) return;
-  const uint32_t data = shared_address(shared.data), barrier = shared_address(shared.barriers);
+  const uint32_t data = shared_address(shared.data);
+  const uint32_t barrier = shared_address(shared.barriers);
   for (uint32_t round = 0; round < 3; ++round) {
     mbarrier_arrive_expect_tx(barrier, 48 + 400);
     bulk_load(data + 16, in + words + 4 * round, 48, barrier);
@@ -104,8 +105,11 @@ __global__ void copy_in_bulk(WEFT_BUFFERS) {
 __global__ void exchange_in_cluster(WEFT_BUFFERS) {
 #if WEFT_SM >= 90
   Storage& shared = fill_shared(in);
-  const uint32_t data = shared_address(shared.data), copied = shared_address(shared.barriers), stored = copied + 8;
-  const uint32_t next = (cluster_rank() + 1) % gridDim.x, own = 16 * threadIdx.x;
+  const uint32_t data = shared_address(shared.data);
+  const uint32_t copied = shared_address(shared.barriers);
+  const uint32_t stored = copied + 8;
+  const uint32_t next = (cluster_rank() + 1) % gridDim.x;
+  const uint32_t own = 16 * threadIdx.x;
   uint32_t values[4];
   ld_cluster(values, mapa(data + own, (cluster_rank() + gridDim.x - 1) % gridDim.x));
   st_cluster(values, mapa(data + 1024 + own, next));
@@ -134,8 +138,8 @@ __global__ void load_box(WEFT_BUFFERS, [[maybe_unused]] const __grid_constant__ 
                          [[maybe_unused]] Box box) {
 #if WEFT_SM >= 90
   Storage& shared = fill_shared(in);
-  const uint32_t destination = shared_address(shared.data) + box.shared_offset,
-                 barrier = shared_address(shared.barriers);
+  const uint32_t destination = shared_address(shared.data) + box.shared_offset;
+  const uint32_t barrier = shared_address(shared.barriers);
   int32_t at[Rank];
   for (int i = 0; i < Rank; ++i) at[i] = box.at[i];
   if (threadIdx.x == 0) {
@@ -167,7 +171,8 @@ __global__ void store_box(WEFT_BUFFERS, [[maybe_unused]] const __grid_constant__
 __global__ void multicast_boxes(WEFT_BUFFERS, [[maybe_unused]] const __grid_constant__ TensorMap map) {
 #if WEFT_HAS_WGMMA
   Storage& shared = fill_shared(in);
-  const uint32_t rank = cluster_rank(), barrier = shared_address(shared.barriers);
+  const uint32_t rank = cluster_rank();
+  const uint32_t barrier = shared_address(shared.barriers);
   if (threadIdx.x == 0) {
     const uint32_t destination = shared_address(shared.data) + rank / 2 * 1024;
     const int32_t at[] = {0, 8 * static_cast<int32_t>(rank)};

@@ -69,7 +69,10 @@ Buffer<T> deal(uint64_t operand, const Published& layout, int threads) {
 template <class T>
 void expect_product(void (*kernel)(const uint32_t*, const uint32_t*, float*), int threads, const Published& a,
                     const Buffer<T>& b, const Published& c) {
-  const int rows = threads / 2, columns = c.size() / rows, depth = a.size() / rows, each = c.size() / threads;
+  const int rows = threads / 2;
+  const int columns = c.size() / rows;
+  const int depth = a.size() / rows;
+  const int each = c.size() / threads;
   const Buffer<T> dealt = deal<T>(1, a, threads);
   Buffer<float> acc(c.size());
   launch(kernel, {.block = threads, .shared_bytes = b.bytes()}, reinterpret_cast<const uint32_t*>(dealt.device()),

@@ -40,7 +40,8 @@ template <int K, class T>
 __global__ void multiply_in_warps([[maybe_unused]] const uint32_t* operands, [[maybe_unused]] float* acc) {
 #if WEFT_SM >= 80
   const uint32_t* own = operands + 6 * threadIdx.x;
-  const uint32_t a[] = {own[0], own[1], own[2], own[3]}, b[] = {own[4], own[5]};
+  const uint32_t a[] = {own[0], own[1], own[2], own[3]};
+  const uint32_t b[] = {own[4], own[5]};
   float values[4];
   for (int i = 0; i < 4; ++i) values[i] = acc[4 * threadIdx.x + i];
   mma<16, 8, K, T>(values, a, b);

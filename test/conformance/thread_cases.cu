@@ -88,7 +88,9 @@ __global__ void __launch_bounds__(384, 1)
 #if WEFT_HAS_WGMMA
   __shared__ uint32_t first[128], second[128];
   __shared__ uint64_t barriers[2];
-  const uint32_t full = shared_address(barriers), empty = full + 8, thread = threadIdx.x % 128;
+  const uint32_t full = shared_address(barriers);
+  const uint32_t empty = full + 8;
+  const uint32_t thread = threadIdx.x % 128;
   if (threadIdx.x < 2) mbarrier_init(full + 8 * threadIdx.x, 128);
   __syncthreads();
   constexpr uint32_t rounds = 5;

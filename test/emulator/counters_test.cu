@@ -47,14 +47,18 @@ __global__ void transpose_directly(const float* in, float* out) {
 template <int Pitch>
 __global__ void transpose_in_tiles(const float* in, float* out) {
   __shared__ float tile[32][Pitch];
-  const unsigned x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+  const unsigned x = threadIdx.x;
+  const unsigned y = threadIdx.y;
+  const unsigned left = blockIdx.x * 32;
+  const unsigned top = blockIdx.y * 32;
   for (unsigned i = 0; i < 32; i += 8) tile[y + i][x] = in[(top + y + i) * side + left + x];
   __syncthreads();
   for (unsigned i = 0; i < 32; i += 8) out[(left + y + i) * side + top + x] = tile[x][y + i];  // [column]
 }
 
 void check_transpose(void (*kernel)(const float*, float*), const Totals& expected) {
-  Buffer<float> in(side * side), out(side * side);
+  Buffer<float> in(side * side);
+  Buffer<float> out(side * side);
   in.fill_random(1);
   expect_totals(expected, kernel, {.grid = {side / 32, side / 32}, .block = {32, 8}}, in.device(), out.device());
   out.download();
@@ -80,7 +84,9 @@ template <bool Swizzled>
 __global__ void multiply(const f16* a, const f16* b, float* d) {
   __shared__ __align__(128) uint4 tiles[48][8];
   const auto chunk = [&](unsigned row, unsigned column) { return &tiles[row][Swizzled ? column ^ row % 8 : column]; };
-  const unsigned lane = threadIdx.x % 32, m = threadIdx.x / 64 * 16, n = threadIdx.x / 32 % 2 * 8;
+  const unsigned lane = threadIdx.x % 32;
+  const unsigned m = threadIdx.x / 64 * 16;
+  const unsigned n = threadIdx.x / 32 % 2 * 8;
   float acc[4] = {};
   for (unsigned k = 0; k < side; k += 64) {
     for (unsigned row = threadIdx.x / 8; row < 48; row += 16) {
@@ -89,7 +95,8 @@ __global__ void multiply(const f16* a, const f16* b, float* d) {
     }
     __syncthreads();
     for (unsigned step = 0; step < 8; step += 2) {
-      uint32_t left[4], right[2];
+      uint32_t left[4];
+      uint32_t right[2];
       ptx::ldmatrix(left, ptx::shared_address(chunk(m + lane % 16, step + lane / 16)));
       ptx::ldmatrix(right, ptx::shared_address(chunk(32 + n + lane % 8, step + lane / 8 % 2)));
       ptx::mma<16, 8, 8, f16>(acc, left, right);
@@ -103,7 +110,8 @@ __global__ void multiply(const f16* a, const f16* b, float* d) {
 }
 
 void check_gemm(void (*kernel)(const f16*, const f16*, float*), const Totals& expected) {
-  Buffer<f16> a(side * side), b(side * side);
+  Buffer<f16> a(side * side);
+  Buffer<f16> b(side * side);
   Buffer<float> d(side * side);
   const auto small_integer = [](uint64_t seed, int i) { return static_cast<int>(random_bits(seed, i) % 9) - 4; };
   for (int i = 0; i < side * side; ++i) {
@@ -136,7 +144,8 @@ __global__ void gather(const Vector* in, Vector* out, unsigned divisor, unsigned
 template <class Vector>
 void check_gather(unsigned divisor, unsigned modulus, unsigned stride, int64_t wavefronts, int64_t conflicts) {
   constexpr int64_t bytes = sizeof(Vector);
-  Buffer<float> in(32 * bytes), out(8 * bytes);
+  Buffer<float> in(32 * bytes);
+  Buffer<float> out(8 * bytes);
   in.fill_random(1);
   expect_totals({4 * bytes, bytes, wavefronts, bytes, conflicts, 0}, gather<Vector>, {.block = 128},
                 reinterpret_cast<const Vector*>(in.device()), reinterpret_cast<Vector*>(out.device()), divisor, modulus,

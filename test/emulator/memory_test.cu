@@ -39,7 +39,8 @@ __global__ void copy_vector(const float* in, float4* out) {
 }
 
 TEST_P(Memory, MisalignedVectorLoad) {
-  Buffer<float> in(8), out(4);
+  Buffer<float> in(8);
+  Buffer<float> out(4);
   const auto run = [&](int first) {
     launch(copy_vector, {}, in.device() + first, reinterpret_cast<float4*>(out.device()));
   };
@@ -172,7 +173,8 @@ __global__ void load_two_groups(const int* in, int* out) {
 }
 
 TEST_P(Memory, CpAsyncWaitThatLeavesTooManyGroups) {
-  Buffer<int> in(64), out(32);
+  Buffer<int> in(64);
+  Buffer<int> out(32);
   in.fill(7);
   const auto run = [&](auto kernel) { launch(kernel, {.block = 32, .shared_bytes = 256}, in.device(), out.device()); };
   EXPECT_THAT([&] { run(load_two_groups<2>); },
@@ -202,7 +204,8 @@ TEST_P(Memory, LdmatrixRows) {
 }
 
 TEST_P(Memory, InstructionThatTheDeviceLacks) {
-  Buffer<int> in(64), out(32);
+  Buffer<int> in(64);
+  Buffer<int> out(32);
   emulator::settings().capability = 75;
   EXPECT_THAT([&] { launch(load_two_groups<0>, {.block = 32, .shared_bytes = 256}, in.device(), out.device()); },
               refused_with("cp.async needs sm_80, but the device is sm_75", line_of("copy")));

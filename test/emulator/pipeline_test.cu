@@ -42,7 +42,8 @@ __device__ void produce(Storage& shared, const TensorMap& in, Bug bug) {
                          : bug == Bug::too_few_bytes ? stage_bytes / 2
                                                      : stage_bytes;
   for (int step = 0; step < steps; ++step) {
-    const int stage = step % stages, row = static_cast<int>(cluster_rank()) * side / 2;
+    const int stage = step % stages;
+    const int row = static_cast<int>(cluster_rank()) * side / 2;
     const uint32_t full = shared_address(&shared.full[stage]);
     if (bug != Bug::no_wait_for_empty || step != stages)
       mbarrier_wait(shared_address(&shared.empty[stage]), step / stages % 2 ^ 1);
@@ -76,7 +77,8 @@ __device__ void multiply(Storage& shared, float* acc, Bug bug) {
 }
 
 __device__ void store(Storage& shared, const float* acc, float* out, Bug bug) {
-  const unsigned thread = threadIdx.x % 128, row = thread / 32 * 16 + thread % 32 / 4;
+  const unsigned thread = threadIdx.x % 128;
+  const unsigned row = thread / 32 * 16 + thread % 32 / 4;
   for (unsigned i = 0; i < 4; ++i) shared.result[row + i / 2 * 8][thread % 4 * 2 + i % 2] = acc[i];  // [result]
   if (bug != Bug::no_proxy_fence) fence_proxy_async();
   named_barrier_sync(1, 128);
@@ -204,7 +206,8 @@ __global__ void hand_to_peer(uint32_t* out) {
   __shared__ uint64_t ready;
   mbarrier_init(shared_address(&ready), 1);
   cluster_sync();
-  const uint32_t values[4] = {cluster_rank() + 5}, peer = cluster_rank() ^ 1;
+  const uint32_t values[4] = {cluster_rank() + 5};
+  const uint32_t peer = cluster_rank() ^ 1;
   st_cluster(values, mapa(shared_address(slot), peer));  // [remote]
   mbarrier_arrive_remote<Arrival>(shared_address(&ready), peer);
   mbarrier_wait<Wait>(shared_address(&ready), 0);

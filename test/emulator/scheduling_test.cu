@@ -19,14 +19,16 @@ __global__ void take_tickets(unsigned* next, unsigned* tickets) {
 }
 
 std::vector<unsigned> tickets(unsigned blocks, unsigned threads) {
-  Buffer<unsigned> next(1), taken(int64_t{blocks} * threads);
+  Buffer<unsigned> next(1);
+  Buffer<unsigned> taken(int64_t{blocks} * threads);
   launch(take_tickets, {.grid = blocks, .block = threads}, next.device(), taken.device());
   taken.download();
   return {taken.host(), taken.host() + taken.size()};
 }
 
 TEST(Seeds, EachGivesItsOwnRepeatableOrder) {
-  std::set<std::vector<unsigned>> of_threads, of_blocks;
+  std::set<std::vector<unsigned>> of_threads;
+  std::set<std::vector<unsigned>> of_blocks;
   for (uint64_t seed = 0; seed < 5; ++seed) {
     emulator::settings() = {.seed = seed};
     EXPECT_EQ(tickets(3, 64), tickets(3, 64));
@@ -50,7 +52,8 @@ __global__ void meet_across_grid(uint32_t* arrived, unsigned* out) {
 }
 
 TEST_P(Scheduling, MoreBlocksMeetThanFit) {
-  Buffer<uint32_t> arrived(1), out(5);
+  Buffer<uint32_t> arrived(1);
+  Buffer<uint32_t> out(5);
   const auto run = [&](unsigned blocks) {
     arrived.fill(0);
     launch(meet_across_grid, {.grid = blocks, .block = 32, .shared_bytes = 200000}, arrived.device(), out.device());
