@@ -18,19 +18,14 @@ target_link_options(weft_emulator INTERFACE "LINKER:--wrap=__cxa_allocate_except
 
 # Reports find their source lines through frame pointers and line tables.
 target_compile_options(weft_emulator PUBLIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-strict-aliasing
+                       "$<$<CXX_COMPILER_ID:Clang>:-gdwarf-4>" # GCC 12's libbacktrace misreads the paths in version 5
                        "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>" PRIVATE -O2)
 
-include(CheckCXXSourceCompiles)
-include(CMakePushCheckState)
-cmake_push_check_state(RESET)
-set(CMAKE_REQUIRED_LIBRARIES backtrace)
-set(CMAKE_REQUIRED_QUIET ON)
-check_cxx_source_compiles("#include <backtrace.h>\nint main() { return !backtrace_create_state(0, 0, 0, 0); }"
-                          WEFT_HAS_LIBBACKTRACE)
-cmake_pop_check_state()
-if(WEFT_HAS_LIBBACKTRACE)
-  target_compile_definitions(weft_emulator PRIVATE WEFT_HAS_LIBBACKTRACE)
-  target_link_libraries(weft_emulator PRIVATE backtrace)
+find_library(WEFT_BACKTRACE_LIBRARY libbacktrace.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+find_file(WEFT_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
+if(WEFT_BACKTRACE_LIBRARY AND WEFT_BACKTRACE_HEADER)
+  target_compile_definitions(weft_emulator PRIVATE WEFT_BACKTRACE_HEADER="${WEFT_BACKTRACE_HEADER}")
+  target_link_libraries(weft_emulator PRIVATE "${WEFT_BACKTRACE_LIBRARY}")
 else()
   message(STATUS "Weft: no libbacktrace (GCC ships it), so the emulator reports code offsets, not source lines")
 endif()

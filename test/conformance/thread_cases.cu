@@ -82,6 +82,13 @@ __global__ void pass_flags(const uint32_t* in, uint32_t* out) {
   if (blockIdx.x == 0) wait_flag(out + 1, 2 * gridDim.x);
 }
 
+__global__ void pass_wide_flags(const uint32_t* in, uint32_t* out) {
+  auto* flag = reinterpret_cast<uint64_t*>(out);
+  wait_flag(flag, uint64_t{blockIdx.x} << 40);
+  out[2] = out[2] * 31 + in[blockIdx.x];
+  st_release(flag, uint64_t{blockIdx.x + 1} << 40);
+}
+
 // One warpgroup feeds another through a slot guarded by named barriers, and that one a third through mbarriers.
 __global__ void __launch_bounds__(384, 1)
     hand_over([[maybe_unused]] const uint32_t* in, [[maybe_unused]] uint32_t* out) {
@@ -155,6 +162,7 @@ void add_thread_cases(Cases& cases) {
   cases.push_back(make_case("votes", vote, {.block = 96}));
   cases.push_back(make_case("atomics", update_atomically, {.grid = 3, .block = 100}));
   cases.push_back(make_case("flags", pass_flags, {.grid = 4, .block = 32, .programmatic = true}));
+  cases.push_back(make_case("wide_flags", pass_wide_flags, {.grid = 4}));
   cases.push_back(make_case("warp_roles", hand_over, {.block = 384}));
   cases.push_back(make_case("cluster_ranks", report_ranks, {.grid = {4, 6}, .block = 32, .cluster = {2, 2}}));
 }

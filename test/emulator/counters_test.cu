@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atoms/launch.hpp>
+#include <atoms/ptx/cp_async.hpp>
 #include <atoms/ptx/ldmatrix.hpp>
 #include <atoms/ptx/mma.hpp>
 #include <tensor/buffer.hpp>
@@ -80,7 +81,7 @@ TEST(Counters, TiledTranspose) {
 }
 
 // D = A * transpose(B), a 32 x 16 tile to a block of four warps, 64 of K at a time.
-template <bool Swizzled>
+template <bool Swizzled, bool Async = false>
 __global__ void multiply(const f16* a, const f16* b, float* d) {
   __shared__ __align__(128) uint4 tiles[48][8];
   const auto chunk = [&](unsigned row, unsigned column) { return &tiles[row][Swizzled ? column ^ row % 8 : column]; };
@@ -91,7 +92,16 @@ __global__ void multiply(const f16* a, const f16* b, float* d) {
   for (unsigned k = 0; k < side; k += 64) {
     for (unsigned row = threadIdx.x / 8; row < 48; row += 16) {
       const f16* source = row < 32 ? a + (blockIdx.y * 32 + row) * side : b + (blockIdx.x * 16 + row - 32) * side;
-      *chunk(row, lane % 8) = reinterpret_cast<const uint4*>(source + k)[lane % 8];
+      const uint4* vector = reinterpret_cast<const uint4*>(source + k) + lane % 8;
+      if constexpr (Async && WEFT_SM >= 80) {
+        ptx::cp_async<16>(ptx::shared_address(chunk(row, lane % 8)), vector);
+      } else {
+        *chunk(row, lane % 8) = *vector;
+      }
+    }
+    if constexpr (Async && WEFT_SM >= 80) {
+      ptx::cp_async_commit();
+      ptx::cp_async_wait<0>();
     }
     __syncthreads();
     for (unsigned step = 0; step < 8; step += 2) {
@@ -131,6 +141,7 @@ void check_gemm(void (*kernel)(const f16*, const f16*, float*), const Totals& ex
 
 TEST(Counters, PlainGemm) { check_gemm(multiply<false>, {12288, 2048, 49152, 3072, 43008, 0}); }
 TEST(Counters, SwizzledGemm) { check_gemm(multiply<true>, {12288, 2048, 6144, 3072, 0, 0}); }
+TEST(Counters, SwizzledGemmWithCpAsync) { check_gemm(multiply<true, true>, {12288, 2048, 6144, 3072, 0, 0}); }
 
 // Lane i reads element i / divisor % modulus * stride.
 template <class Vector>

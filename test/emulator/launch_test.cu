@@ -70,6 +70,18 @@ TEST(TensorMap, NamesTheBrokenRule) {
   std::thread([&] { EXPECT_NO_THROW(encode_after([](auto&) {})()); }).join();
 }
 
+__device__ int doubled;
+
+__global__ void double_symbol() { doubled *= 2; }
+
+TEST(Runtime, CopiesToAndFromADeviceVariable) {
+  int value = 21;
+  ASSERT_EQ(cudaMemcpyToSymbol(doubled, &value, sizeof value), cudaSuccess);
+  launch(double_symbol, {});
+  ASSERT_EQ(cudaMemcpyFromSymbol(&value, doubled, sizeof value), cudaSuccess);
+  EXPECT_EQ(value, 42);
+}
+
 TEST(Runtime, TellsDeviceMemoryFromHostMemory) {
   Buffer<int> buffer(4);
   cudaPointerAttributes found{};

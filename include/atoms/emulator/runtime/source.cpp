@@ -14,9 +14,8 @@
 #include "../instructions.hpp"
 
 // GCC ships libbacktrace. Without it a report gives addresses for addr2line.
-#if defined(WEFT_HAS_LIBBACKTRACE) && __has_include(<backtrace.h>)
-#include <backtrace.h>
-#define WEFT_READS_DEBUG_INFO
+#ifdef WEFT_BACKTRACE_HEADER
+#include WEFT_BACKTRACE_HEADER
 #endif
 
 namespace weft::emulator {
@@ -55,7 +54,7 @@ struct Line {
 // Innermost first: one address has several lines when calls were inlined.
 std::vector<Line> lines_at([[maybe_unused]] uintptr_t code) {
   std::vector<Line> lines;
-#ifdef WEFT_READS_DEBUG_INFO
+#ifdef WEFT_BACKTRACE_HEADER
   constexpr auto ignore = [](void*, const char*, int) {};
   static backtrace_state* const state = backtrace_create_state(nullptr, 0, ignore, nullptr);
   const auto add = [](void* found, uintptr_t, const char* file, int line, const char*) {
