@@ -6,10 +6,26 @@
 
 namespace weft {
 
+namespace detail {
+
+template <class T>
+inline constexpr int leaf_count = 1;
+template <class... Ts>
+inline constexpr int leaf_count<Tuple<Ts...>> = (leaf_count<Ts> + ...);
+
+template <class S, class D>
+struct NotCongruent {
+  using Message = decltype(value::refusal<value::Fault::not_congruent, leaf_count<S>, leaf_count<D>, 0>());
+};
+
+}  // namespace detail
+
 template <class ShapeT, class StrideT = typename detail::LayoutOf<value::column_major, ShapeT>::Stride>
 struct Layout : detail::Storage<ShapeT, StrideT> {
   using Shape = ShapeT;
   using Stride = StrideT;
+  static_assert(
+      sizeof(std::conditional_t<detail::congruent<Shape, Stride>, char, detail::NotCongruent<Shape, Stride>>) > 0);
 
   constexpr Layout() = default;
   WEFT_HOST_DEVICE constexpr Layout(const Shape& shape, const Stride& stride)
@@ -51,7 +67,7 @@ WEFT_HOST_DEVICE constexpr bool operator==(const Layout<SA, DA>& a, const Layout
 
 namespace detail {
 
-// On the host only: a kernel's own layouts must cost nothing.
+// The device skips this check, and so need not compile it.
 template <class S>
 WEFT_HOST_DEVICE constexpr void check_extents([[maybe_unused]] const S& shape, [[maybe_unused]] Where where) {
 #ifndef __CUDA_ARCH__
@@ -66,12 +82,8 @@ struct LayoutRight {};  // last mode fastest: row-major
 
 template <IntTuple S, IntTuple D>
 WEFT_HOST_DEVICE constexpr auto make_layout(const S& shape, const D& stride, Where where = {}) {
-  if constexpr (detail::congruent<S, D>) {
-    detail::check_extents(shape, where);
-    return Layout<S, D>(shape, stride);
-  } else {
-    return detail::lifted<value::make_layout>(where, shape, stride);
-  }
+  detail::check_extents(shape, where);
+  return Layout<S, D>(shape, stride);
 }
 
 template <IntTuple S>

@@ -22,7 +22,14 @@ struct Lift {
     c.has_64_bit_input = c.has_64_bit_input || sizeof(T) > 4;
     tree.push(c.input(sizeof(T) < 4 || (sizeof(T) == 4 && std::is_signed_v<T>)), {1, 0});
   }
-  static WEFT_HOST_DEVICE constexpr void gather(T from, int64_t*& to) { *to++ = static_cast<int64_t>(from); }
+  static WEFT_HOST_DEVICE constexpr void gather(T from, int64_t*& to) {
+    *to++ = static_cast<int64_t>(from);
+#ifndef __CUDA_ARCH__
+    if (std::is_unsigned_v<T> && to[-1] < 0) {
+      throw Error("overflow: %llu is past the limit of 2^63 - 1", static_cast<unsigned long long>(from));
+    }
+#endif
+  }
   static WEFT_HOST_DEVICE constexpr T build(const int64_t*& from) { return static_cast<T>(*from++); }
 };
 

@@ -185,12 +185,28 @@ WEFT_HOST_DEVICE void refuse_layout([[maybe_unused]] Where where, [[maybe_unused
 #endif
 }
 
+// The host checks 64-bit arithmetic. A kernel does not: it has no memory that far out.
 template <value::Op op, class T>
-WEFT_HOST_DEVICE constexpr T compute([[maybe_unused]] int64_t w, T x, [[maybe_unused]] T y) {
+WEFT_HOST_DEVICE constexpr T arithmetic([[maybe_unused]] Where where, T x, T y) {
+#ifndef __CUDA_ARCH__
+  if (T result = 0;
+      sizeof(T) == 8 && !__builtin_is_constant_evaluated() &&
+      (op == value::Op::add ? __builtin_add_overflow(x, y, &result) : __builtin_mul_overflow(x, y, &result))) {
+    refuse_layout(where, {value::Fault::overflow, x, y, 0});
+  }
+#endif
+  return op == value::Op::add ? x + y : x * y;
+}
+
+template <value::Op op, class T>
+WEFT_HOST_DEVICE constexpr T compute([[maybe_unused]] Where where, [[maybe_unused]] int64_t w, T x, T y) {
   using value::Op;
+#ifdef __CUDA_ARCH__
   using U = std::make_unsigned_t<T>;  // signed division by a power of two costs four more instructions
-  if constexpr (op == Op::add) return x + y;
-  if constexpr (op == Op::mul) return x * y;
+#else
+  using U = T;
+#endif
+  if constexpr (op == Op::add || op == Op::mul) return arithmetic<op>(where, x, y);
   if constexpr (op == Op::div) return y == 0 ? 0 : static_cast<T>(U(x) / U(y));
   if constexpr (op == Op::mod) return y == 0 ? 0 : static_cast<T>(U(x) % U(y));
   if constexpr (op == Op::ceil_div) return y == 0 ? 0 : ceil_div(x, y);
@@ -201,29 +217,41 @@ WEFT_HOST_DEVICE constexpr T compute([[maybe_unused]] int64_t w, T x, [[maybe_un
   if constexpr (op == Op::select) return w != 0 ? x : y;
 }
 
+template <class T>
+WEFT_HOST_DEVICE constexpr T scaled(Where where, int64_t factor, int64_t symbol) {
+  return arithmetic<value::Op::mul>(where, static_cast<T>(factor), static_cast<T>(symbol));
+}
+
+// A kernel's own layouts must cost nothing, so only the host looks for negative extents.
+#ifdef __CUDA_ARCH__
+inline constexpr value::Fault unchecked_fault = value::Fault::negative_extent;
+#else
+inline constexpr value::Fault unchecked_fault = value::Fault::none;
+#endif
+
 // Keyed on the step alone, so that operations share their instantiations. Symbol 0 holds 1.
 template <value::Step step>
 WEFT_HOST_DEVICE constexpr void run_step([[maybe_unused]] Where where, [[maybe_unused]] const int64_t* symbols,
                                          [[maybe_unused]] int64_t& result) {
   using value::Op;
   if constexpr (step.op == Op::require) {
-    if (symbols[step.w.symbol] == 0) {
+    if (step.fault != unchecked_fault && symbols[step.w.symbol] == 0) {
       refuse_layout(where, {step.fault, step.x.factor * symbols[step.x.symbol], step.y.factor * symbols[step.y.symbol],
                             step.z.factor * symbols[step.z.symbol]});
     }
   } else if constexpr (step.op != Op::input) {
     // A comparison's result is narrow whatever its operands are.
     using T = std::conditional_t<step.narrow && step.op != Op::less && step.op != Op::equal, int, int64_t>;
-    result = compute<step.op, T>(symbols[step.w.symbol],
-                                 static_cast<T>(step.x.factor) * static_cast<T>(symbols[step.x.symbol]),
-                                 static_cast<T>(step.y.factor) * static_cast<T>(symbols[step.y.symbol]));
+    result = compute<step.op, T>(where, symbols[step.w.symbol], scaled<T>(where, step.x.factor, symbols[step.x.symbol]),
+                                 scaled<T>(where, step.y.factor, symbols[step.y.symbol]));
   }
 }
 
 template <class Compiled, int I>
 struct Output {
   static constexpr value::Num number = Compiled::program.outputs.items[I];
-  static constexpr std::conditional_t<Compiled::program.all_narrow, int, int64_t> factor = number.factor;
+  using Type = std::conditional_t<Compiled::program.all_narrow, int, int64_t>;
+  static constexpr int64_t factor = number.factor;
   static constexpr int symbol = number.symbol;
 };
 
@@ -233,8 +261,8 @@ WEFT_HOST_DEVICE constexpr Result run(Where where, Indices<S...>, Indices<O...>,
   int64_t* inputs = symbols + 1;
   (gather(operands, inputs), ...);
   (run_step<Compiled::program.steps.items[S]>(where, symbols, symbols[S + 1]), ...);
-  const int64_t outputs[] = {Output<Compiled, O>::factor * static_cast<decltype(Output<Compiled, O>::factor)>(
-                                                               symbols[Output<Compiled, O>::symbol])...,
+  const int64_t outputs[] = {scaled<typename Output<Compiled, O>::Type>(where, Output<Compiled, O>::factor,
+                                                                        symbols[Output<Compiled, O>::symbol])...,
                              0};
   const int64_t* next = outputs;
   return build<Result>(next);
@@ -260,7 +288,7 @@ WEFT_HOST_DEVICE constexpr auto lifted([[maybe_unused]] Where where, [[maybe_unu
   using Result = typename ResultOf<Compiled, form>::type;
   if constexpr (Compiled::refused) {
     constexpr value::Failure failure = Compiled::program.failure;
-    static_assert(sizeof(value::Refusal<failure.fault, failure.a, failure.b, failure.c>) > 0);
+    value::refusal<failure.fault, failure.a, failure.b, failure.c>();
     return Result{};
   } else if constexpr (Compiled::steps == 0) {
     return Result{};

@@ -5,18 +5,10 @@
 
 namespace weft {
 
-// XORs `bits` bits, starting `shift` above bit `base`, into those at bit `base`. A negative shift swaps the roles.
-template <class Offset>
-WEFT_HOST_DEVICE constexpr Offset swizzle_offset(int bits, int base, int shift, Offset offset) {
-  const Offset mask = ((Offset{1} << bits) - 1) << base;
-  return offset ^ (shift >= 0 ? (offset >> shift) & mask : (offset & mask) << -shift);
-}
-
 template <int Bits, int Base, int Shift>
 struct Swizzle {
-  static_assert(Bits >= 0 && Base >= 0 && (Shift >= Bits || -Shift >= Bits),
-                "weft: a swizzle needs Bits >= 0, Base >= 0 and |Shift| >= Bits");
-  static_assert(Bits + Base + (Shift < 0 ? -Shift : Shift) <= 30, "weft: a swizzle must lie in the low 30 bits");
+  static_assert(value::valid_swizzle(Bits, Base, Shift),
+                "weft: a swizzle needs Bits >= 0, Base >= 0, |Shift| >= Bits and Bits + Base + |Shift| <= 30");
   static constexpr int bits = Bits, base = Base, shift = Shift;
   // swizzle(x + period) = swizzle(x) + period
   static constexpr int period = Bits == 0 ? 1 : 1 << (Bits + Base + (Shift < 0 ? -Shift : Shift));
@@ -60,6 +52,15 @@ struct SwizzledLayout : private Tuple<Offset, Inner> {
     }
   }
 };
+
+template <class T>
+inline constexpr bool is_swizzle = false;
+template <int Bits, int Base, int Shift>
+inline constexpr bool is_swizzle<Swizzle<Bits, Base, Shift>> = true;
+template <class T>
+inline constexpr bool is_swizzled = false;
+template <class W, class O, class L>
+inline constexpr bool is_swizzled<SwizzledLayout<W, O, L>> = true;
 
 template <class W, class O, class L>
 inline constexpr bool is_static<SwizzledLayout<W, O, L>> = is_static<O> && is_static<L>;
@@ -132,11 +133,17 @@ WEFT_HOST_DEVICE constexpr auto tile_to_shape(const SwizzledLayout<W, O, L>& blo
   return block.with(tile_to_shape(block.inner(), shape, order...));
 }
 
-// Room enough for every value: the swizzle moves an offset only within an aligned run.
+// The largest value, plus one. With run-time integers it visits every coordinate.
 template <class W, class O, class L>
 WEFT_HOST_DEVICE constexpr auto cosize(const SwizzledLayout<W, O, L>& layout) {
-  constexpr int run = W::bits == 0 ? 1 : 1 << (W::bits + W::base + (W::shift < 0 ? -W::shift : 0));
-  return round_up(layout.offset() + cosize(layout.inner()), Int<run>{});
+  if constexpr (is_static<O> && is_static<L>) {
+    using Parts = Coord<Int<W::bits>, Int<W::base>, Int<W::shift>, O>;
+    return detail::lifted<value::swizzled_cosize_of, detail::Form::tuple>({}, L{}, Parts{});
+  } else {
+    int64_t result = 0;
+    for (int64_t i = 0; i < size(layout); ++i) result = i == 0 || layout(i) >= result ? layout(i) + 1 : result;
+    return result;
+  }
 }
 
 }  // namespace weft

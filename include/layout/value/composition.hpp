@@ -95,6 +95,8 @@ constexpr void rebracket(Tree& result, int first, const Leaf& original) {
 }
 
 constexpr bool compose_exactly(Context& c, const Tree& a, const Tree& b, Tree& result) {
+  result = b;
+  if (is(size(c, b), 0)) return true;
   result.count = 0;
   for (const Leaf& leaf : b) {
     const int first = result.count;
@@ -107,6 +109,7 @@ constexpr bool compose_exactly(Context& c, const Tree& a, const Tree& b, Tree& r
 }
 
 constexpr Tree compose_layouts(Context& c, const Tree& a, const Tree& b) {
+  require_offsets(c, b);
   Composer composer(c, a);
   Tree result;
   for (int i = 0; i < b.count; ++i) {
@@ -123,6 +126,7 @@ constexpr Tree compose_layouts(Context& c, const Tree& a, const Tree& b) {
 }
 
 constexpr Tree composition(Context& c, const Tree& a, const Tree& tiler) {
+  check_extents(c, tiler);
   return by_mode(c, a, tiler, compose_layouts, false);
 }
 

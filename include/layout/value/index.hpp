@@ -17,8 +17,15 @@ constexpr Tree digits(Context& c, Num index, const Tree& layout) {
   return result;
 }
 
+// The fully nested coordinate that `index` stands for; it may be partly nested already.
 constexpr Tree idx2crd(Context& c, const Tree& index, const Tree& shape) {
-  return digits(c, index.leaves[0].extent, shape);
+  if (index.is_leaf()) return digits(c, index.leaves[0].extent, shape);
+  if (index.rank() != shape.rank()) c.fail(Fault::coordinate_rank, index.rank(), shape.rank());
+  if (c.failed()) return shape;
+  Tree result;
+  for (int i = 0; i < index.rank(); ++i) result.append(idx2crd(c, index.mode(i), shape.mode(i)));
+  if (!shape.is_leaf()) result.bracket();
+  return result;
 }
 
 // Walks a coordinate down a layout. Modes at `_` go to `kept`; the others go to `terms` as digit:stride.

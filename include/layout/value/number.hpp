@@ -37,8 +37,9 @@ class Context {
   int step_count = 0;
   Step steps[max_steps];  // left uninitialised: clearing it would dominate the compile time of a static layout
 
-  // The most points that an exact decision may visit. Compilers bound the work in a constant expression.
-  int64_t exact_limit = __builtin_is_constant_evaluated() ? 1 << 11 : 1 << 22;
+  // The most steps that exact decisions may take. Compilers bound the work in a constant expression.
+  int64_t exact_limit = __builtin_is_constant_evaluated() ? 1 << 12 : 1 << 23;
+  int64_t exact_steps = 0;
 
   constexpr Context() {}  // NOLINT(modernize-use-equals-default): a defaulted one would let `{}` clear the tape
   Context(const Context&) = delete;
@@ -49,6 +50,12 @@ class Context {
   // After a failure every operation still returns, with a meaningless result.
   constexpr void fail(Fault fault, int64_t a = 0, int64_t b = 0, int64_t c = 0) {
     if (failure.fault == Fault::none) failure = {fault, a, b, c};
+  }
+
+  // Counts one step of an exact decision. False once it has to stop.
+  constexpr bool spend() {
+    if (++exact_steps > exact_limit) fail(Fault::too_large_to_decide, exact_limit);
+    return failure.fault == Fault::none;
   }
 
   // Fails now if the condition is surely false; checks at run time if only the run-time values decide.
@@ -84,7 +91,7 @@ class Context {
     return {product, record(Op::mul, false, {1, x.symbol}, {1, y.symbol}).symbol};
   }
 
-  // The three divisions take operands that are not negative, or that divide exactly. Dividing by 0 gives 0.
+  // The three divisions take operands that are not negative. Dividing by 0 gives 0.
   constexpr Num div(Num x, Num y) { return divide(Op::div, x, y); }
   constexpr Num ceil_div(Num x, Num y) { return divide(Op::ceil_div, x, y); }
   constexpr Num mod(Num x, Num y) { return divide(Op::mod, x, y); }
@@ -154,5 +161,9 @@ class Context {
     return {1, step_count};
   }
 };
+
+constexpr void throw_if_failed(const Context& c) {
+  if (c.failed()) throw to_error(c.failure);
+}
 
 WEFT_VALUE_END

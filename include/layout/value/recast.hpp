@@ -2,13 +2,12 @@
 #pragma once
 
 #include "inverse.hpp"
+#include "swizzle.hpp"
 
 WEFT_VALUE_BEGIN
 
-// The layout of the words of n elements that L touches: its values are the floor(L(i) / n).
-constexpr Tree upcast(Context& c, const Tree& layout, const Tree& factor) {
-  const Num n = factor.leaves[0].extent;
-  c.require(c.less({0}, n), Fault::empty_tile, n);
+// The quick rule: each stride is whole words or steps evenly through one, and the steps inside a word never leave it.
+constexpr Tree upcast_aligned(Context& c, const Tree& layout, Num n) {
   Tree result = layout;
   Num reached = {0};  // the furthest place inside a word
   for (Leaf& leaf : result) {
@@ -29,22 +28,72 @@ constexpr Tree upcast(Context& c, const Tree& layout, const Tree& factor) {
   return result;
 }
 
+constexpr int64_t floor_div(int64_t x, int64_t n) { return x / n - (x % n < 0 ? 1 : 0); }
+
+constexpr bool upcast_exactly(Context& c, const Tree& layout, int64_t n, Tree& result) {
+  result = layout;
+  Num reached = {0};
+  for (Leaf& leaf : result) {
+    const int64_t stride = leaf.stride.factor;
+    const int64_t last = c.mul({leaf.extent.factor - 1}, leaf.stride).factor;
+    if (stride == 0 || leaf.extent.factor == 0) continue;
+    leaf.stride = {stride > 0 && stride < n ? 1 : floor_div(stride, n)};
+    const bool dense = stride > -n && stride < n;  // it misses no word on its way
+    if (dense) leaf.extent = {floor_div(last, n) * leaf.stride.factor + 1};
+    const int64_t drift = c.sub({last}, c.mul(c.mul({leaf.extent.factor - 1}, leaf.stride), {n})).factor;
+    if (drift >= n) return false;
+    reached = c.add(reached, {dense && (stride < 0 || last >= n) ? n - 1 : drift});
+  }
+  if (reached.factor < n || is(size(c, layout), 0)) return true;
+  // A sum carries, so the words must be compared one by one.
+  const Tree elements = filter(c, layout);
+  const Tree words = filter(c, result);
+  Search in_elements(c, elements);
+  Search in_words(c, words);
+  const auto is_listed = [&](int64_t i) {
+    const int64_t word = floor_div(value_at(c, elements, i), n);
+    return in_words.index_in(word, word) >= 0;
+  };
+  const auto is_touched = [&](int64_t i) {
+    const Num start = c.mul({value_at(c, words, i)}, {n});
+    return in_elements.index_in(start.factor, c.add(start, {n - 1}).factor) >= 0;
+  };
+  // The last element is the likeliest to carry.
+  const int64_t count = size(c, elements).factor;
+  return is_listed(count - 1) && for_all(c, count, is_listed) && for_all(c, size(c, words).factor, is_touched);
+}
+
+// The layout of the words of n elements that L touches: its values are the floor(L(i) / n).
+constexpr Tree upcast(Context& c, const Tree& layout, const Tree& factor) {
+  const Num n = factor.leaves[0].extent;
+  require_offsets(c, layout);
+  c.require(c.less({0}, n), Fault::empty_tile, n);
+  return decide(
+      c, enumerable(layout) && n.symbol == 0, [&] { return upcast_aligned(c, layout, n); },
+      [&](Tree& result) { return upcast_exactly(c, layout, n.factor, result); });
+}
+
 // The layout of the n parts of each element of L.
 constexpr Tree downcast(Context& c, const Tree& layout, const Tree& factor) {
   const Num n = factor.leaves[0].extent;
   c.require(c.less({0}, n), Fault::empty_tile, n);
-  int unit = -1;
-  for (int i = 0; i < layout.count; ++i) {
-    if (is(layout.leaves[i].stride, 1) && (unit < 0 || is(layout.leaves[unit].extent, 1))) unit = i;
-  }
+  require_offsets(c, layout);
   Tree result = layout;
-  Num found = {unit >= 0};
-  for (int i = 0; i < result.count; ++i) {
-    Leaf& leaf = result.leaves[i];
-    const Num here = unit >= 0 ? Num{i == unit} : c.both(c.equal(found, {0}), c.equal(leaf.stride, {1}));
-    found = c.either(found, here);
-    leaf.extent = c.select(here, c.mul(leaf.extent, n), leaf.extent);
-    leaf.stride = c.select(here, {1}, c.mul(leaf.stride, n));
+  for (Leaf& leaf : result) leaf.stride = c.mul(leaf.stride, n);
+  // The parts join a leaf of stride 1, or failing that one of extent 1, whose stride decides nothing. Constants go
+  // first, so that static extents stay static.
+  Num found = {0};
+  for (int choice = 0; choice < 4; ++choice) {
+    for (int i = 0; i < result.count && !surely(found); ++i) {
+      const Num unit = c.equal(layout.leaves[i].stride, {1});
+      const Num single = c.equal(layout.leaves[i].extent, {1});
+      const Num suits[] = {{surely(unit) && !surely(single)}, {surely(unit)}, unit, single};
+      const Num here = c.both(c.equal(found, {0}), suits[choice]);
+      found = c.either(found, suits[choice]);
+      Leaf& leaf = result.leaves[i];
+      leaf.extent = c.select(here, c.mul(layout.leaves[i].extent, n), leaf.extent);
+      leaf.stride = c.select(here, {1}, leaf.stride);
+    }
   }
   c.require(c.either(found, c.equal(n, {1})), Fault::no_unit_stride, n);
   return result;
@@ -57,9 +106,20 @@ constexpr Tree upcast_whole_words(Context& c, const Tree& layout, const Tree& fa
   for (const Leaf& leaf : layout) {
     if (leaf.stride.symbol == 0 && leaf.stride.factor > 0 && leaf.stride.factor < n.factor) inside.push(leaf);
   }
-  const Num run = size(c, right_inverse(c, inside));
+  const Num run = size(c, leading_run(c, inside));
   c.require(c.divides(n, run), Fault::not_contiguous, n, run);
-  return upcast(c, layout, factor);
+  return upcast_aligned(c, layout, n);
+}
+
+// The same permutation of memory, for elements wider / narrower times as large.
+constexpr Swizzle recast_swizzle(Context& c, const Swizzle& swizzle, int64_t wider, int64_t narrower) {
+  if (swizzle.bits == 0) return swizzle;
+  const int64_t run = c.mul({int64_t{1} << swizzle.base}, {narrower}).factor;
+  for (int base = 0; wider > 0 && run % wider == 0 && valid_swizzle(swizzle.bits, base, swizzle.shift); ++base) {
+    if (run / wider == int64_t{1} << base) return {swizzle.bits, base, swizzle.shift};
+  }
+  c.fail(Fault::swizzle_splits_word, int64_t{1} << swizzle.base, wider, narrower);
+  return swizzle;
 }
 
 WEFT_VALUE_END

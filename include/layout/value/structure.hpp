@@ -28,6 +28,7 @@ constexpr Tree compact(Context& c, const Tree& shape, bool last_fastest) {
   Num stride = {1};
   for (int i = 0; i < result.count; ++i) {
     Leaf& leaf = result.leaves[last_fastest ? result.count - 1 - i : i];
+    if (leaf.extent.symbol == 0 && leaf.extent.factor < 0) c.fail(Fault::negative_extent, leaf.extent.factor);
     leaf.stride = stride;
     leaf.axis = leaf.tuple_depth = 0;
     if (i + 1 < result.count) stride = c.mul(stride, leaf.extent);
@@ -77,10 +78,8 @@ constexpr Tree merged_leaves(Context& c, const Tree& layout, bool unbounded) {
 constexpr Tree coalesce(Context& c, const Tree& layout) { return merged_leaves(c, layout, false).bracket_several(); }
 
 constexpr Tree filter(Context& c, const Tree& layout) {
-  Tree nonzero;
-  for (const Leaf& leaf : layout) {
-    if (!is(leaf.stride, 0)) nonzero.push(leaf);
-  }
+  Tree nonzero = layout;
+  for (Leaf& leaf : nonzero) leaf.extent = c.select(c.equal(leaf.stride, {0}), {1}, leaf.extent);
   return coalesce(c, nonzero);
 }
 
@@ -139,9 +138,11 @@ constexpr Tree select(Context& c, const Tree& layout, const Tree& indices) {
 
 // Modes [first, last) become one.
 constexpr Tree group_modes(Context& c, const Tree& layout, const Tree& range) {
+  const int64_t end = range.leaves[1].extent.factor;
+  if (!has_mode(c, layout, range.leaves[0].extent.factor) || !has_mode(c, layout, end - 1)) return layout;
   const int first = static_cast<int>(range.leaves[0].extent.factor);
-  const int last = static_cast<int>(range.leaves[1].extent.factor);
-  if (!has_mode(c, layout, first) || !has_mode(c, layout, last - 1)) return layout;
+  const int last = static_cast<int>(end);
+  if (last <= first) c.fail(Fault::empty_tile, last - first);
   Tree result = layout.modes(0, first);
   result.append(layout.modes(first, last).bracket());
   result.append(layout.modes(last));

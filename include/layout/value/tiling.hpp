@@ -9,12 +9,17 @@ WEFT_VALUE_BEGIN
 // (place in a tile, which tile). The last tile may hang over the edge.
 constexpr Tree divide_layouts(Context& c, const Tree& a, const Tree& tile) {
   const Gaps gaps = find_gaps(c, tile);
+  for (int i = 0; i < tile.count && !surely(gaps.tiles); ++i) {
+    const Leaf& leaf = tile.leaves[i];
+    c.require(c.either(c.at_most({0}, leaf.stride), c.equal(leaf.extent, {1})), Fault::negative_stride, leaf.stride);
+  }
   c.require(gaps.tiles, Fault::gapped, gaps.stride, gaps.span);
   return compose_layouts(c, a, pair(tile, fill_gaps(c, tile, {gaps.leaves, {1}, {}, {}}, size(c, a))));
 }
 
 // (place in a copy of A, which copy)
 constexpr Tree multiply_layouts(Context& c, const Tree& a, const Tree& b) {
+  check_extents(c, b);
   const Tree places = merged_leaves(c, find_gaps(c, a).leaves, true);
   // Copies that interleave would collide with their mirror images.
   for (const Leaf& leaf : b) {
@@ -88,6 +93,7 @@ constexpr Tree raked_product(Context& c, const Tree& a, const Tree& b) { return 
 
 // Repeats `block` to fill `shape`. Copies go along mode order[0] first, then order[1], and so on.
 constexpr Tree tile_to_shape_in_order(Context& c, const Tree& block, const Tree& shape, const Tree& order) {
+  check_extents(c, shape);
   const int rank = shape.rank();
   if (block.rank() > rank) c.fail(Fault::tiler_rank, block.rank(), rank);
   if (order.count != rank) c.fail(Fault::coordinate_rank, order.count, rank);
@@ -101,11 +107,14 @@ constexpr Tree tile_to_shape_in_order(Context& c, const Tree& block, const Tree&
     counts.push(c.div(whole, part), {0});
   }
   Num stride = {1};
+  uint64_t seen = 0;
   for (const Leaf& index : order) {
-    if (!has_mode(c, shape, index.extent.factor)) return block;
-    Leaf& count = counts.leaves[index.extent.factor];
-    count.stride = stride;
-    stride = c.mul(stride, count.extent);
+    const int64_t mode = index.extent.factor;
+    if (!has_mode(c, shape, mode)) return block;
+    if ((seen >> mode & 1) != 0) c.fail(Fault::repeated_mode, mode);
+    seen |= uint64_t{1} << mode;
+    counts.leaves[mode].stride = stride;
+    stride = c.mul(stride, counts.leaves[mode].extent);
   }
   return blocked_product(c, block, counts.bracket());
 }

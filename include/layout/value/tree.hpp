@@ -144,11 +144,22 @@ constexpr Num size(Context& c, const Tree& layout) {
   return product;
 }
 
-// The largest value, plus one.
+constexpr void require_offsets(Context& c, const Tree& layout) {
+  for (int i = 0; i < layout.count; ++i) {
+    if (layout.leaves[i].axis != 0) c.fail(Fault::not_offsets, layout.leaves[i].axis - 1);
+  }
+}
+
+// The largest value, plus one; 0 if there are no values.
 constexpr Num cosize(Context& c, const Tree& layout) {
+  require_offsets(c, layout);
   Num span = {1};
-  for (const Leaf& leaf : layout) span = c.add(span, c.mul(c.sub(leaf.extent, {1}), c.max(leaf.stride, {0})));
-  return span;
+  Num empty = {0};
+  for (const Leaf& leaf : layout) {
+    span = c.add(span, c.mul(c.sub(leaf.extent, {1}), c.max(leaf.stride, {0})));
+    empty = c.either(empty, c.equal(leaf.extent, {0}));
+  }
+  return c.select(empty, {0}, span);
 }
 
 WEFT_VALUE_END

@@ -1,0 +1,34 @@
+// The message of each fault, for both the compile error and the exception. {a}, {b} and {c} stand for the numbers.
+// This is a file and not a macro because compilers quote a macro's whole expansion in the error.
+WEFT_FAULT(differ(fault, Fault::overflow), "weft: overflow: {a} and {b} give a number past the limit of 2^63 - 1");
+WEFT_FAULT(differ(fault, Fault::not_congruent), "weft: shape and stride are not congruent: they differ in nesting, and have {a} and {b} integers");
+WEFT_FAULT(differ(fault, Fault::negative_extent), "weft: extent {a} is negative");
+WEFT_FAULT(differ(fault, Fault::empty_tile), "weft: an extent or factor of {a} must be at least 1 here");
+WEFT_FAULT(differ(fault, Fault::tiler_rank), "weft: the tiler or profile has {a} modes, but the layout has only {b}");
+WEFT_FAULT(differ(fault, Fault::coordinate_rank), "weft: the coordinate has rank {a}, but the mode that it indexes has rank {b}");
+WEFT_FAULT(differ(fault, Fault::no_such_mode), "weft: there is no mode {a} in a layout of rank {b}");
+WEFT_FAULT(differ(fault, Fault::repeated_mode), "weft: the order names mode {a} twice");
+WEFT_FAULT(differ(fault, Fault::not_offsets), "weft: this operation needs integer strides, but one counts along axis {a} of a coordinate");
+WEFT_FAULT(differ(fault, Fault::indivisible), "weft: composition: {a} steps of {b} do not divide an extent of {c} evenly");
+WEFT_FAULT(differ(fault, Fault::carry), "weft: composition: modes together reach {a} in an extent of {b}, and carry into the next");
+WEFT_FAULT(differ(fault, Fault::negative_stride), "weft: stride {a} is negative, which this operation cannot take here");
+WEFT_FAULT(differ(fault, Fault::overlap), "weft: the layout overlaps itself: stride {a} lies inside the span {b} of the smaller strides");
+WEFT_FAULT(differ(fault, Fault::gapped), "weft: divide: the tile leaves gaps and would lose elements: stride {a} is not a multiple of {b}");
+WEFT_FAULT(differ(fault, Fault::block_indivisible), "weft: tile_to_shape: a block of {a} does not divide the target {b}");
+WEFT_FAULT(differ(fault, Fault::no_left_inverse), "weft: left_inverse: stride {a} does not follow on from stride {b} with extent {c}");
+WEFT_FAULT(differ(fault, Fault::no_right_inverse), "weft: right_inverse: the indices of the values below {a} do not form a layout");
+WEFT_FAULT(differ(fault, Fault::upcast_stride), "weft: upcast: stride {a} is not a whole number of words of {b}, and does not step evenly through them");
+WEFT_FAULT(differ(fault, Fault::upcast_carry), "weft: upcast: modes together reach {a} inside a word of {b}, and carry into the next");
+WEFT_FAULT(differ(fault, Fault::no_unit_stride), "weft: downcast: no mode has stride 1, so elements cannot be split in {a}");
+WEFT_FAULT(differ(fault, Fault::bad_swizzle), "weft: Swizzle<{a},{b},{c}> needs bits >= 0, base >= 0, |shift| >= bits and bits + base + |shift| <= 30");
+WEFT_FAULT(differ(fault, Fault::swizzle_splits_word), "weft: the swizzle moves runs of {a} elements, and has no equal for elements {b}/{c} times as wide");
+WEFT_FAULT(differ(fault, Fault::too_large_to_decide), "weft: the quick rule does not apply, and an exact decision would pass the limit of {a} steps");
+WEFT_FAULT(differ(fault, Fault::size_mismatch), "weft: the source has {a} elements and the destination has {b}");
+WEFT_FAULT(differ(fault, Fault::not_contiguous), "weft: an access needs {a} contiguous elements, but the layout gives runs of {b}");
+WEFT_FAULT(differ(fault, Fault::not_aligned), "weft: an access of {a} elements is not aligned: the layout has a stride or offset of {b}");
+WEFT_FAULT(differ(fault, Fault::tile_indivisible), "weft: mode {a} has extent {b}, which the tiled MMA's or tiled copy's extent {c} does not divide");
+WEFT_FAULT(differ(fault, Fault::not_a_numbering), "weft: a layout of threads or values must number its {a} places from 0 up, but skips or repeats at {b}");
+WEFT_FAULT(differ(fault, Fault::atom_indivisible), "weft: the atom takes {a} threads or values, which does not divide the tiled copy's {b}");
+WEFT_FAULT(differ(fault, Fault::not_describable), "weft: wgmma needs dense lines of {a} elements in groups of 8, but the tile has a mode {b}:{c}");
+WEFT_FAULT(differ(fault, Fault::tma_not_contiguous), "weft: TMA needs mode {a} contiguous, as it is in shared memory, but its stride is {b}");
+WEFT_FAULT(differ(fault, Fault::not_one_stride), "weft: shifted: mode {a} has {b} strides, so it cannot start part of the way along");
