@@ -41,7 +41,7 @@ function(weft_add_subdirectories pattern)
 endfunction()
 
 if(WEFT_CUDA)
-  include(WeftEmulator OPTIONAL)
+  include(WeftEmulator)
 endif()
 weft_add_subdirectories(src)
 

@@ -14,7 +14,7 @@ class HostArray {
   explicit HostArray(int64_t size, Where where = {}) : size_(size) {
     if (size < 0) refuse(where, "the number of elements is %lld; it cannot be negative", size);
     if (size == 0) return;
-    data_ = static_cast<T*>(std::calloc(size, sizeof(T)));
+    if (size <= PTRDIFF_MAX / int64_t{sizeof(T)}) data_ = static_cast<T*>(std::calloc(size, sizeof(T)));
     if (data_ == nullptr) refuse(where, "out of host memory for %lld elements of %lld bytes", size, sizeof(T));
   }
   HostArray(HostArray&& other) noexcept { swap(other); }

@@ -38,8 +38,17 @@ class ReferenceGemm {
   [[nodiscard]] int64_t columns() const { return n_; }
 
   Expected operator()(int64_t row, int64_t column) const {
+    const float* a = a_.data() + row * k_;
+    const float* b = b_.data() + column * k_;
+    // Two sums, so that neither addition waits for the other.
     DotProduct dot;
-    for (int64_t k = 0; k < k_; ++k) dot.add(a_[row * k_ + k], b_[column * k_ + k]);
+    DotProduct odd;
+    for (int64_t k = 0; k + 1 < k_; k += 2) {
+      dot.add(a[k], b[k]);
+      odd.add(a[k + 1], b[k + 1]);
+    }
+    if (k_ % 2 == 1) dot.add(a[k_ - 1], b[k_ - 1]);
+    dot = {dot.sum + odd.sum, dot.magnitude + odd.magnitude, k_};
     return expected_in_fp32(dot, alpha_, beta_ == 0 ? 0 : beta_ * c_[row * n_ + column]);
   }
 

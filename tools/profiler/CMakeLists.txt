@@ -19,7 +19,5 @@ set(common_sources main.cpp operands.cu session.cpp verifier.cu)
 add_executable(weft-profiler ${common_sources} bench_gpu.cpp cublas.cpp gpu.cpp overhead.cpp timer.cpp)
 target_link_libraries(weft-profiler PRIVATE weft_profiler_core weft::gemm CUDA::cublas CUDA::cublasLt)
 
-if(TARGET weft::gemm_emulated)
 weft_add_emulated_executable(weft-profiler-emulated ${common_sources} bench_emulated.cpp)
 target_link_libraries(weft-profiler-emulated PRIVATE weft_profiler_core weft::gemm_emulated)
-endif()

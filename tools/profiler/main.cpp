@@ -35,15 +35,15 @@ std::vector<const KernelInfo*> all_kernels() {
 void enumerate(const std::vector<const KernelInfo*>& kernels) {
   int width = 0;
   for (const KernelInfo* kernel : kernels) width = std::max(width, static_cast<int>(std::strlen(kernel->name)));
-  constexpr const char* line = "%-*s  %-11s %-11s %-11s %-5s %-8s %-11s %-10s %-6s %-7s %s\n";
-  print(format(line, width, "kernel", "A", "B", "C", "accum", "op_class", "cta", "inst", "stages", "cluster", "sm"));
-  const auto operand = [](Type type, Order order) { return Operand{&number_type(type), order}.name(); };
+  constexpr const char* line = "%-*s  %-12s %-5s %-8s %-11s %-10s %-6s %-7s %s\n";
+  print(format(line, width, "kernel", "inputs", "accum", "op_class", "cta", "inst", "stages", "cluster", "sm"));
   const auto dims = [](Dims shape) { return format("%dx%dx%d", shape.m, shape.n, shape.k); };
   for (const KernelInfo* kernel : kernels) {
-    print(format(line, width, kernel->name, operand(kernel->input, kernel->a).c_str(),
-                 operand(kernel->input, kernel->b).c_str(), operand(kernel->output, kernel->d).c_str(),
-                 number_type(kernel->accumulator).name, kernel->tensor_cores ? "tensorop" : "simt",
-                 dims(kernel->tile).c_str(), dims(kernel->instruction).c_str(), std::to_string(kernel->stages).c_str(),
+    std::string inputs;
+    for (const NumberType* type : input_types(*kernel)) inputs += format("%s%s", inputs.empty() ? "" : ",", type->name);
+    print(format(line, width, kernel->name, inputs.c_str(), number_type(kernel->accumulator).name,
+                 kernel->tensor_cores ? "tensorop" : "simt", dims(kernel->tile).c_str(),
+                 dims(kernel->instruction).c_str(), std::to_string(kernel->stages).c_str(),
                  std::to_string(kernel->cluster).c_str(), format("%d-%d", kernel->min_sm, kernel->max_sm).c_str()));
   }
 }

@@ -46,6 +46,14 @@ std::optional<Number> read_number(std::string_view text) {
 
 const NumberType& number_type(Type type) { return *std::ranges::find(number_types, type, &NumberType::weft); }
 
+std::vector<const NumberType*> input_types(const KernelInfo& kernel) {
+  std::vector<const NumberType*> types;
+  for (const NumberType& type : number_types) {
+    if (type.weft && kernel.takes(*type.weft)) types.push_back(&type);
+  }
+  return types;
+}
+
 double Problem::flops() const { return 2 * static_cast<double>(m * n) * static_cast<double>(k * batch_count); }
 
 double Problem::bytes() const {

@@ -3,7 +3,7 @@
 
 #include <library_types.h>
 
-#include <gemm/matrix.hpp>
+#include <gemm/library.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +24,7 @@ struct NumberType {
 };
 
 const NumberType& number_type(Type type);
+std::vector<const NumberType*> input_types(const KernelInfo& kernel);
 
 struct Operand {
   const NumberType* type = nullptr;

@@ -66,13 +66,12 @@ Outcome Session::run(const Problem& problem) {
 }
 
 std::vector<Contender> Session::weft_contenders(const Operands& operands) const {
-  const Problem& problem = operands.problem();
   std::vector<const KernelInfo*> kernels;
   if (kernels_.automatic) kernels.push_back(nullptr);
   for (const KernelInfo* kernel : kernels_.forced) {
-    if (kernel->input == problem.a.type->weft && kernel->output == problem.c.type->weft) kernels.push_back(kernel);
+    if (kernel->takes(operands[0].a.type)) kernels.push_back(kernel);
   }
-  if (kernels.empty()) return {{refusal(Provider::weft, "none of the chosen kernels has these types"), {}}};
+  if (kernels.empty()) return {{refusal(Provider::weft, "none of the chosen kernels takes this type"), {}}};
 
   std::vector<Contender> contenders;
   for (const KernelInfo* kernel : kernels) {

@@ -138,18 +138,12 @@ void keep_suites(std::vector<Problem>& problems, const Items& suites) {
                 [&](const Problem& problem) { return std::ranges::count(suites, suite_of(problem), lower_case) == 0; });
 }
 
-// Naming only kernels is enough: if none of them takes the default operands, the first one's are used.
-void default_to_kernel_operands(Sweep& sweep, const KernelChoice& kernels) {
-  const auto takes_defaults = [](const KernelInfo* kernel) {
-    return kernel->input == Type::bf16 && kernel->output == Type::bf16 && kernel->a == Order::row &&
-           kernel->b == Order::column && kernel->d == Order::row;
-  };
-  if (!sweep.a.empty() || !sweep.b.empty() || !sweep.c.empty()) return;
-  if (kernels.forced.empty() || std::ranges::any_of(kernels.forced, takes_defaults)) return;
-  const KernelInfo& kernel = *kernels.forced[0];
-  sweep.a = {{&number_type(kernel.input), kernel.a}};
-  sweep.b = {{&number_type(kernel.input), kernel.b}};
-  sweep.c = {{&number_type(kernel.output), kernel.d}};
+// Naming only kernels is enough: if none of them takes the default type, one that the first takes is used.
+void default_to_kernel_type(Sweep& sweep, const KernelChoice& kernels) {
+  const auto takes_default = [](const KernelInfo* kernel) { return kernel->takes(Type::bf16); };
+  if (!sweep.a.empty() || !sweep.b.empty()) return;
+  if (kernels.forced.empty() || std::ranges::any_of(kernels.forced, takes_default)) return;
+  sweep.a = {{input_types(*kernels.forced[0]).front(), {}}};
 }
 
 }  // namespace
@@ -184,7 +178,7 @@ Workload load_workload(const Settings& settings, const KernelChoice& kernels) {
     return workload;
   }
   Sweep sweep = settings.sweep;
-  default_to_kernel_operands(sweep, kernels);
+  default_to_kernel_type(sweep, kernels);
   if (settings.random_count > 0) return random_workload(settings.random_count, settings.seed, sweep);
   for (std::vector<int64_t>* sizes : {&sweep.m, &sweep.n, &sweep.k}) {
     if (sizes->empty()) sizes->push_back(settings.emulator ? 128 : 1024);

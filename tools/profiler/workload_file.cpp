@@ -59,22 +59,30 @@ Table find_table(std::string_view text) {
   throw Error("no header row; expected one such as suite,m,n,k,batch_count,A,B,C");
 }
 
-// Undoes a spreadsheet's number format: "4096.0" and "65,536". Anything else, such as "1.000", which is either one
-// or a thousand, is left for parse_size to refuse.
-std::string plain_digits(const std::string& cell) {
-  const size_t mark = cell.find_last_of(".,");
-  if (mark != std::string::npos && cell.find_first_not_of('0', mark + 1) == std::string::npos) {
-    const size_t zeros = cell.size() - mark - 1;
-    if (zeros != 3) return plain_digits(cell.substr(0, mark));
-    if (cell.find(cell[mark]) == mark) return cell;
-  }
-  const std::vector<std::string> groups = split(cell, ',');
+// The digits of a number whose thousands are set off by `mark`; empty if `text` is not one.
+std::string ungrouped(std::string_view text, std::string_view mark) {
   std::string digits;
-  for (const std::string& group : groups) {
-    if (group.empty() || (digits.empty() ? group.size() > 3 : group.size() != 3)) return cell;
-    digits += group;
+  for (size_t at = text.rfind(mark); at != std::string_view::npos; at = text.rfind(mark)) {
+    if (text.size() - at - mark.size() != 3) return "";
+    digits.insert(0, text.substr(at + mark.size()));
+    text = text.substr(0, at);
   }
-  return digits;
+  return digits.empty() || text.empty() || text.size() > 3 ? "" : std::string(text) + digits;
+}
+
+// Undoes a spreadsheet's number format, as in "4096.0" and "65,536". What is ambiguous is left for parse_size to
+// refuse: "1.000" is either one or a thousand, and so is "1,000" unless commas separate the cells.
+std::string plain_digits(const std::string& cell, char delimiter) {
+  const size_t last = cell.find_last_of(".,");
+  if (last != std::string::npos && cell.find_first_not_of('0', last + 1) == std::string::npos) {
+    if (cell.size() - last - 1 != 3) return plain_digits(cell.substr(0, last), delimiter);
+    if (cell.find(cell[last]) == last && cell[last] != delimiter) return cell;
+  }
+  for (const std::string_view mark : {",", ".", "'", " ", "\u00a0", "\u202f"}) {
+    if (mark == "." && delimiter == ',') continue;
+    if (std::string digits = ungrouped(cell, mark); !digits.empty()) return digits;
+  }
+  return cell;
 }
 
 class RowReader {
@@ -106,7 +114,7 @@ class RowReader {
       throw Error("row %zu, column %zu: %s lies beyond the header's last column", row + 1, column + 1,
                   quote(cell(row, column)).c_str());
     }
-    const auto size = [](const std::string& text) { return parse_size(plain_digits(text)); };
+    const auto size = [&](const std::string& text) { return parse_size(plain_digits(text, table_.delimiter)); };
     const auto scalar = [&](std::string text) {
       if (table_.delimiter != ',') std::ranges::replace(text, ',', '.');
       return parse_scalar(text);

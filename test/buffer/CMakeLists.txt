@@ -1,0 +1,2 @@
+weft_add_device_test(buffer_test buffer_test.cpp)
+weft_add_host_test(compare_test compare_test.cpp)

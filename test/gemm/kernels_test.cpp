@@ -1,0 +1,105 @@
+// Every precompiled kernel, forced by name.
+#include <set>
+#include <support/errors.hpp>
+
+#include "harness.hpp"
+
+namespace weft::test {
+namespace {
+
+class EachKernel : public testing::TestWithParam<int> {
+ protected:
+  void SetUp() override {
+    if (runs_here(kernel)) return;
+    EXPECT_THAT([&] { Problem({.input = types[0].input, .kernel = kernel.name}).launch(); }, refused_with(kernel.name));
+    GTEST_SKIP() << "not for this GPU";
+  }
+
+  static std::vector<TypePair> types_of(const KernelInfo& kernel) {
+    std::vector<TypePair> result(std::begin(type_pairs), std::end(type_pairs));
+    std::erase_if(result, [&](TypePair pair) { return !kernel.takes(pair.input); });
+    return result;
+  }
+
+  // With aligned pitches, so that nothing is repacked. As `format` counts up, it goes through the input types, then
+  // the orders of A and B, with the output type changing on the way.
+  [[nodiscard]] Case sized(int format, int64_t m, int64_t n, int64_t k) const {
+    const auto aligned = [](int order) { return Storage{.order = orders[order % 2], .alignment = 8}; };
+    const TypePair pair = types[(format + format / 4 * 2) % types.size()];
+    return {.m = m,
+            .n = n,
+            .k = k,
+            .input = pair.input,
+            .output = pair.output,
+            .a = aligned(format / 2),
+            .b = aligned(format / 4),
+            .d = aligned(0),
+            .kernel = kernel.name,
+            .seed = static_cast<uint64_t>(format)};
+  }
+
+  void expect_computes(const Case& test) const {
+    Problem problem(test);
+    EXPECT_STREQ(problem.plan().kernel->name, kernel.name);
+    problem.launch();
+    EXPECT_TRUE(problem.verify());
+  }
+
+  const KernelInfo& kernel = gemm_kernel(GetParam());
+  const std::vector<TypePair> types = types_of(kernel);
+};
+
+TEST_P(EachKernel, RaggedTiles) {
+  const auto [m, n, k] = kernel.tile;
+  // The emulator is slow, so there each kernel takes two of the eight formats.
+  for (int format = emulated ? GetParam() % 4 : 0; format < 8; format += emulated ? 4 : 1) {
+    // Several tiles for each block, and enough of K to go round the ring of stages.
+    Case test = sized(format, m + 11, n + 19, k * (kernel.stages + 1) - 3);
+    test.beta = format % 3 == 0 ? 0 : -2;
+    test.max_sms = kernel.cluster;
+    test.guard_bands = format % 2 == 0;
+    expect_computes(test);
+  }
+}
+
+TEST_P(EachKernel, BatchWithAnOddOutput) {
+  const auto [m, n, k] = kernel.tile;
+  Case test = sized(GetParam(), std::max(m - 3, 1), n + 1, k + 1);
+  test.batch_count = 3;
+  test.d = {.order = orders[GetParam() / 2 % 2], .offset = 1};
+  test.c = Storage{.order = orders[GetParam() % 2]};
+  test.alpha = 0.5F;
+  test.beta = 1;
+  expect_computes(test);
+}
+
+// Stream-K and the kernels for tiny matrices cut K in their own way or not at all, and refuse split_k.
+TEST_P(EachKernel, SplitK) {
+  const auto [m, n, k] = kernel.tile;
+  const std::string name = kernel.name;
+  for (const int split_k : {2, 3, 9}) {
+    Case test = sized(GetParam() + split_k, std::max(m - 3, 1), std::max(n - 1, 1), (split_k + 1) * k + 1);
+    test.beta = 1;
+    test.split_k = split_k;
+    if (name.ends_with("streamk") || name.starts_with("tiny")) {
+      EXPECT_THAT([&] { Problem(test).launch(); }, refused_with("split_k", kernel.name));
+    } else {
+      expect_computes(test);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Precompiled, EachKernel, testing::Range(0, gemm_kernel_count()), [](const auto& index) {
+  std::string name = gemm_kernel(index.param).name;
+  std::replace_if(name.begin(), name.end(), [](char letter) { return std::isalnum(letter) == 0; }, '_');
+  return name;
+});
+
+TEST(Kernels, HaveDistinctNames) {
+  std::set<std::string> names;
+  for (int i = 0; i < gemm_kernel_count(); ++i)
+    EXPECT_TRUE(names.insert(gemm_kernel(i).name).second) << gemm_kernel(i).name;
+}
+
+}  // namespace
+}  // namespace weft::test

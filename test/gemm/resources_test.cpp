@@ -1,0 +1,116 @@
+// Workspace, the cap on SMs, streams and threads.
+#include <future>
+
+#include "harness.hpp"
+
+namespace weft::test {
+namespace {
+
+// A long K, which is worth splitting, and odd pitches, which are worth repacking.
+const Case wants_workspace[] = {{.m = 40, .n = 72, .k = emulated ? 2056 : 32776, .beta = 1},
+                                {.m = emulated ? 131 : 1031, .n = emulated ? 133 : 1033, .k = emulated ? 135 : 1035}};
+
+TEST(Workspace, TheCallersIsUsedWithinItsBounds) {
+  for (Case test : wants_workspace) {
+    test.split_k = test.beta != 0 ? 16 : 0;
+    Problem problem(test);
+    const size_t bytes = problem.plan().workspace_bytes;
+    // It starts as NaN, and is used twice: the library may assume nothing of its contents.
+    GuardedMatrix workspace(Type::f32, 1, static_cast<int64_t>(bytes / sizeof(float) + 1));
+    workspace.upload();
+    problem.options.workspace = {const_cast<void*>(workspace.view().data), bytes};
+    EXPECT_EQ(problem.plan().workspace_bytes, bytes);
+    for (int use = 0; use < 2; ++use) {
+      problem.launch();
+      EXPECT_TRUE(problem.verify());
+    }
+    EXPECT_EQ(workspace.device_matches_host(), bytes == 0);
+    workspace.download();
+    EXPECT_TRUE(workspace.guards_intact());
+  }
+}
+
+TEST(Workspace, ASmallOneOnlyMakesItSlower) {
+  for (const Case& test : wants_workspace) {
+    Problem problem(test);
+    GuardedMatrix workspace(Type::f32, 1, 4);
+    workspace.upload();
+    problem.options.workspace = {const_cast<void*>(workspace.view().data), 4 * sizeof(float)};
+    EXPECT_LE(problem.plan().workspace_bytes, problem.options.workspace.bytes);
+    problem.launch();
+    EXPECT_TRUE(problem.verify());
+    workspace.download();
+    EXPECT_TRUE(workspace.guards_intact());
+  }
+}
+
+TEST(MaxSms, AnyCapComputes) {
+  for (const int max_sms : {1, 2, 3, 5, 100000}) {
+    EXPECT_TRUE(
+        computes({.m = emulated ? 264 : 1160, .n = emulated ? 136 : 776, .k = 136, .beta = 1, .max_sms = max_sms}));
+    EXPECT_TRUE(computes({.m = 16, .n = 136, .k = emulated ? 1032 : 8200, .beta = 1, .max_sms = max_sms}));
+  }
+}
+
+// The second call may start before the first has ended, so it must wait before it reads or overwrites anything.
+TEST(Streams, EachCallSeesTheOneBefore) {
+  const Stream stream;
+  for (const int size : {emulated ? 72 : 1024, emulated ? 35 : 517}) {
+    for (const int m : {8, size}) {
+      Problem first({.m = m, .n = size, .k = 4 * size});
+      GuardedMatrix weights(Type::bf16, size, size);
+      GuardedMatrix as_a(Type::bf16, m, size);
+      GuardedMatrix as_b(Type::bf16, size, m);
+      weights.fill_random(7);
+      for (GuardedMatrix* matrix : {&weights, &as_a, &as_b}) matrix->upload();
+
+      first.options.stream = stream;
+      first.launch();
+      gemm(first.d.view(), weights.view(), as_a.view(), {.stream = stream});
+      ASSERT_TRUE(first.verify());
+      as_a.download();
+      EXPECT_TRUE(as_a.matches(ReferenceGemm(first.d.slice(), weights.slice()), 0, 1 << 14));
+
+      // Here the product is B, and is overwritten as soon as it has been used.
+      Problem second({.m = size, .n = m, .k = 4 * size});
+      second.options.stream = stream;
+      second.launch();
+      ASSERT_TRUE(second.verify());
+      const ReferenceGemm expected(weights.slice(), second.d.slice());
+      second.d.fill(0);
+      second.d.upload();
+      second.launch();
+      gemm(weights.view(), second.d.view(), as_b.view(), {.stream = stream});
+      gemm(second.a.view(), second.b.view(), second.d.view(), {.alpha = -8, .stream = stream});
+      as_b.download();
+      EXPECT_TRUE(as_b.matches(expected, 0, 1 << 14));
+    }
+  }
+}
+
+TEST(Streams, EightThreadsOnEightStreams) {
+  constexpr int threads = 8;
+  const Stream streams[threads];
+  std::vector<Problem> problems;
+  problems.reserve(threads);
+  for (int i = 0; i < threads; ++i) {
+    Case test = wants_workspace[i % 2];
+    test.m += i;
+    test.k /= 4;
+    test.beta = 0;
+    test.seed = i;
+    problems.emplace_back(test).options.stream = streams[i];
+  }
+  std::vector<std::future<void>> done;
+  done.reserve(threads);
+  for (const Problem& problem : problems) {
+    done.push_back(std::async(std::launch::async, [&problem] {
+      for (int repeat = 0; repeat < (emulated ? 2 : 50); ++repeat) problem.launch();
+    }));
+  }
+  for (std::future<void>& thread : done) thread.get();
+  for (Problem& problem : problems) EXPECT_TRUE(problem.verify());
+}
+
+}  // namespace
+}  // namespace weft::test
