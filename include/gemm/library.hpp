@@ -1,6 +1,7 @@
 // The precompiled GEMM (CMake target weft::gemm). Plain C++.
 #pragma once
 
+#include "config.hpp"
 #include "options.hpp"
 
 namespace weft {
@@ -10,17 +11,12 @@ namespace weft {
 void gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const GemmOptions& options = {},
           Where where = {});
 
-struct Dims {
-  int m = 0, n = 0, k = 0;
-};
-
-// One precompiled kernel.
+// One precompiled kernel, and one way of dealing tiles to it. Each takes every order of every operand, and writes
+// its input type or f32.
 struct KernelInfo {
   const char* name;
-  Type input;  // of A and B
-  Type output;
+  uint32_t inputs;  // a bit for each Type of A and B
   Type accumulator;
-  Order a, b, d;
   bool tensor_cores;
   Dims tile;
   Dims instruction;
@@ -28,6 +24,8 @@ struct KernelInfo {
   int cluster;  // blocks
   int min_sm;   // compute capability times 10
   int max_sm;
+
+  [[nodiscard]] constexpr bool takes(Type input) const { return (inputs >> static_cast<int>(input) & 1) != 0; }
 };
 
 int gemm_kernel_count();

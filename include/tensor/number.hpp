@@ -13,6 +13,14 @@ namespace weft {
 using f16 = __half;
 using bf16 = __nv_bfloat16;
 
+// Rounds two floats to nearest, into two neighbours aligned to 4 bytes.
+WEFT_HOST_DEVICE void round_pair(float first, float second, f16* pair) {
+  *reinterpret_cast<__half2*>(pair) = __floats2half2_rn(first, second);
+}
+WEFT_HOST_DEVICE void round_pair(float first, float second, bf16* pair) {
+  *reinterpret_cast<__nv_bfloat162*>(pair) = __floats2bfloat162_rn(first, second);
+}
+
 enum class Type : std::uint8_t { f16, bf16, f32 };
 
 namespace detail {

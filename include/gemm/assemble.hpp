@@ -1,0 +1,34 @@
+// From a Config to its kernel.
+#pragma once
+
+#include "epilogue_block.hpp"
+#include "epilogue_warp.hpp"
+#include "kernel_hopper.hpp"
+#include "kernel_multistage.hpp"
+#include "mainloop_multistage.hpp"
+#include "mainloop_tma.hpp"
+
+namespace weft {
+
+namespace detail {
+
+template <Config config, class Formats, class Types, class Scheduler>
+auto assemble() {
+  if constexpr (config.mainloop == Mainloop::multistage) {
+    using Loop = MultistageMainloop<config, Formats>;
+    return MultistageKernel<config, Loop, BlockEpilogue<config, typename Loop::Mma, Types>, Scheduler>{};
+  } else {
+    using Loop = TmaMainloop<config, Formats>;
+    using Epilogue = std::conditional_t<config.persistent, WarpEpilogue<config, typename Loop::Mma, Types>,
+                                        BlockEpilogue<config, typename Loop::Mma, Types>>;
+    return WarpSpecializedKernel<config, Loop, Epilogue, Scheduler>{};
+  }
+}
+
+}  // namespace detail
+
+// `config` has been through with_defaults. Types is the OneOf OfType of D, 16-bit ones first.
+template <Config config, class Formats, class Types, class Scheduler = TileScheduler>
+using KernelFor = decltype(detail::assemble<config, Formats, Types, Scheduler>());
+
+}  // namespace weft

@@ -1,0 +1,57 @@
+// A kernel, chosen by hand. Zeros stand for defaults.
+#pragma once
+
+#include "../layout/config.hpp"
+
+namespace weft {
+
+struct Dims {
+  int m = 0, n = 0, k = 0;
+};
+
+enum class Mainloop : std::uint8_t {
+  tma_wgmma,   // warp-specialised TMA and wgmma; sm_90a
+  multistage,  // cp.async, ldmatrix and mma.sync; sm_80 and later, and f16 on sm_75
+};
+
+struct Config {
+  Mainloop mainloop = Mainloop::tma_wgmma;
+  Dims tile = {};
+  int stages = 0;
+  Dims warps = {};         // that multiply, along m and n; wgmma takes them in fours along m
+  int cluster = 0;         // tma_wgmma: blocks along m that share their loads of B
+  bool persistent = true;  // tma_wgmma: a block takes tile after tile, storing one while it multiplies the next
+  bool aligned = true;     // multistage: A and B are aligned to 16 bytes; if not, they are loaded an element at a time
+  int blocks_per_sm = 1;   // to leave registers for
+};
+
+// The most shared memory that any GPU gives a block.
+inline constexpr int most_shared_bytes = 227 * 1024;
+
+// Each warp of a persistent kernel stages its output in this much shared memory.
+inline constexpr int staging_bytes_per_warp = 4096;
+
+// Swapping A and B pays only to put a few rows of D on a narrow n, so only such tiles carry the code for it.
+WEFT_HOST_DEVICE constexpr bool takes_transposed(const Config& config) {
+  return !config.persistent && config.tile.n <= 32 && config.tile.m > config.tile.n;
+}
+
+constexpr Config with_defaults(Config config, int element_bytes) {
+  const auto fill = [](int& field, int value) { field = field == 0 ? value : field; };
+  const bool hopper = config.mainloop == Mainloop::tma_wgmma;
+  Dims& tile = config.tile;
+  fill(tile.m, 128);
+  fill(tile.n, hopper ? 256 : 128);
+  fill(tile.k, (hopper ? 128 : 64) / element_bytes);
+  fill(config.warps.m, hopper ? (tile.m % 128 == 0 ? 8 : 4) : tile.m >= 32 ? 2 : 1);
+  fill(config.warps.n, hopper ? 1 : tile.n >= 256 || (!config.aligned && tile.n >= 128) ? 4 : tile.n >= 32 ? 2 : 1);
+  fill(config.cluster, hopper && config.persistent && tile.n % 32 == 0 ? 2 : 1);
+  config.persistent = config.persistent && hopper;
+  const int staging = config.persistent ? config.warps.m * staging_bytes_per_warp : 0;
+  const int room = (most_shared_bytes + 1024) / config.blocks_per_sm - 2048 - staging;
+  const int fitting = room / ((tile.m + tile.n) * tile.k * element_bytes);
+  fill(config.stages, hopper ? (fitting < 2 ? 2 : fitting < 12 ? fitting : 12) : config.aligned ? 4 : 2);
+  return config;
+}
+
+}  // namespace weft

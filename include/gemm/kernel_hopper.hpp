@@ -1,0 +1,67 @@
+// The warp-specialised kernel: warp roles and storage, and nothing else. Copy it to write your own.
+#pragma once
+
+#include "../atoms/barrier.hpp"
+#include "kernel.hpp"
+
+namespace weft {
+
+template <Config config, class MainloopT, class Epilogue, class Scheduler>
+struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
+  static constexpr int consumers = MainloopT::Mma::thread_count;
+  // Registers move only between whole warpgroups. Where the consumers have enough as it is, one warp produces.
+  static constexpr bool trades_registers =
+      consumers == 256 && config.blocks_per_sm == 1 && config.tile.m * config.tile.n > 128 * 128;
+  static constexpr int threads = consumers + (trades_registers ? 128 : 32);
+  static constexpr int blocks_per_sm = config.blocks_per_sm;
+  static constexpr bool is_compiled = WEFT_HAS_WGMMA;
+
+  struct Storage {
+    StagesAndEpilogue<typename MainloopT::Storage, Epilogue> memory;
+    typename MainloopT::Ring ring;
+  };
+
+  static WEFT_DEVICE void run(const typename WarpSpecializedKernel::Params& params) {
+    Storage& storage = dynamic_shared<Storage>();
+    const int thread = static_cast<int>(threadIdx.x);
+    const int warp = __shfl_sync(~0U, thread / 32, 0);  // uniform to the compiler, or it would serialise the wgmmas
+    const int sharing = params.mainloop.blocks_sharing();
+    if (thread == 0) storage.ring.init(consumers / 32, sharing);
+    if (sharing > 1) ptx::cluster_arrive_relaxed();
+    __syncthreads();
+    if (sharing > 1) ptx::cluster_wait();
+
+    if (warp >= consumers / 32) {
+      if constexpr (trades_registers) ptx::setmaxnreg_dec<40>();
+      if (warp != consumers / 32 || !ptx::elect_one()) return;
+      typename MainloopT::Ring::Producer producer = {storage.ring};
+      Scheduler scheduler(params.scheduler);
+      bool first = true;
+      for (Work work; scheduler.next(work); first = false) {
+        if (first) {
+          MainloopT::prefetch(params.mainloop, storage.memory.stages, work);
+          ptx::griddepcontrol_wait();
+          ptx::griddepcontrol_launch_dependents();
+        }
+        MainloopT::load(params.mainloop, storage.memory.stages, producer, work);
+      }
+      if (sharing > 1) producer.drain();
+    } else {
+      if constexpr (trades_registers) ptx::setmaxnreg_inc<232>();
+      typename MainloopT::Ring::Consumer consumer = {storage.ring, sharing};
+      ptx::griddepcontrol_wait();
+      Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
+      Scheduler scheduler(params.scheduler);
+      for (Work work; scheduler.next(work);) {
+        Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
+        MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator, thread,
+                            [&](bool last) { epilogue.advance(last); });
+        epilogue.store(work, accumulator);
+        if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
+      }
+      epilogue.finish();
+    }
+  }
+};
+
+}  // namespace weft

@@ -1,0 +1,36 @@
+// The kernel in which every warp both loads and multiplies.
+#pragma once
+
+#include "../atoms/ptx/control.hpp"
+#include "kernel.hpp"
+
+namespace weft {
+
+template <Config config, class MainloopT, class Epilogue, class Scheduler>
+struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
+  static constexpr int threads = MainloopT::Mma::thread_count;
+  static constexpr int blocks_per_sm = config.blocks_per_sm;
+  static constexpr bool is_compiled = MainloopT::is_compiled;
+
+  using Storage = StagesAndEpilogue<typename MainloopT::Storage, Epilogue>;
+
+  static WEFT_DEVICE void run(const typename MultistageKernel::Params& params) {
+    Storage& storage = dynamic_shared<Storage>();
+    const int thread = static_cast<int>(threadIdx.x);
+    Scheduler scheduler(params.scheduler);
+    Work work;
+    bool busy = scheduler.next(work);
+    ptx::griddepcontrol_wait();
+    ptx::griddepcontrol_launch_dependents();
+    Epilogue epilogue(params.epilogue, storage.epilogue, thread);
+    while (busy) {
+      Tensor accumulator = MainloopT::Mma::make_accumulator(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
+      MainloopT::multiply(params.mainloop, storage.stages, work, accumulator, thread);
+      epilogue.store(work, accumulator);
+      busy = scheduler.next(work);
+      if (busy) __syncthreads();  // the epilogue has left the stages
+    }
+  }
+};
+
+}  // namespace weft

@@ -1,0 +1,165 @@
+// The mainloop for every GPU from sm_75: all warps load stages of swizzled shared memory, read them with ldmatrix and
+// multiply with mma.sync. The next fragments are read, and later stages fetched, while the current ones multiply.
+#pragma once
+
+#include "../atoms/cp_async.hpp"
+#include "../atoms/ldmatrix.hpp"
+#include "../atoms/mma_sync.hpp"
+#include "operand.hpp"
+#include "scheduler.hpp"
+
+namespace weft {
+
+template <Config config, class Formats>
+struct MultistageMainloop {
+  static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, tile_k = config.tile.k;
+  static_assert(config.stages >= 2, "weft: a pipeline needs at least 2 stages");
+
+  template <class T>
+  using MmaOf = TiledMma<MmaSync<T>, Layout<Shape<Int<config.warps.m>, Int<config.warps.n>>>>;
+  using AnyElement = typename Formats::AnyElement;
+  using Mma = MmaOf<AnyElement>;
+
+  // Without cp.async, or without alignment, a stage waits in registers, and one in flight is all there is room for.
+  static constexpr bool asynchronous = config.aligned && WEFT_SM != 75;
+  static constexpr int stages = asynchronous ? config.stages : 2;
+
+  template <class T>
+  static constexpr bool is_compiled_for = WEFT_SM >= (std::is_same_v<T, f16> ? 75 : 80);
+  static constexpr bool is_compiled = is_compiled_for<AnyElement>;
+
+  struct Storage {
+    alignas(1024) AnyElement a[tile_m * tile_k * config.stages];
+    alignas(1024) AnyElement b[tile_n * tile_k * config.stages];
+  };
+
+  struct Params {
+    Operand a, b;
+    int m, n, k;
+    Formats format;
+  };
+  static Params make_params(const Problem& p, const Dealing& /*dealing*/, Where /*where*/) {
+    return {Operand::of(p.a), Operand::of(p.b), p.m, p.n, p.k, Formats::of(p)};
+  }
+
+  // accumulator += the product over the work's range of K
+  template <class Accumulator>
+  static WEFT_DEVICE void multiply(const Params& params, Storage& storage, const Work& work, Accumulator& accumulator,
+                                   int thread) {
+    if (work.k_begin == work.k_end) return;
+    const int k_end = params.k < work.k_end * tile_k ? params.k : work.k_end * tile_k;
+    params.format.visit([&]<class F>(F) {
+      using T = typename F::Element;
+      if constexpr (is_compiled_for<T>) {
+        Side<T, F::a, tile_m> a = {params.a, storage.a, {params.m, k_end}, work.m, work.batch, thread};
+        Side<T, F::b, tile_n> b = {params.b, storage.b, {params.n, k_end}, work.n, work.batch, thread};
+        run<F>(a, b, work, accumulator, thread);
+      }
+    });
+  }
+
+ private:
+  // One operand's way from global memory into the stages.
+  template <class T, Major major, int Rows>
+  struct Side {
+    using TileShape = Shape<Int<Rows>, Int<tile_k>>;
+    using Atom = std::conditional_t<asynchronous, CpAsync<T>, VectorCopy<T, config.aligned ? 16 / sizeof(T) : 1>>;
+    using Copy = decltype(make_coalesced_copy < Mma::thread_count, major == Major::k ? 1 : 0 > (Atom{}, TileShape{}));
+    using Global = decltype(Operand{}.matrix<const T, major>(0, 0, 0));
+
+    Global global;
+    T* memory;
+    int tile, thread;
+    decltype(make_fragment_like<T>(Copy::get_slice(0).partition_D(make_identity_tensor(TileShape{})))) waiting;
+
+    WEFT_DEVICE Side(const Operand& operand, void* memory, Shape<int, int> extent, int tile, int batch, int thread)
+        : global(operand.matrix<const T, major>(batch, get<0>(extent), get<1>(extent))),
+          memory(static_cast<T*>(memory)),
+          tile(tile),
+          thread(thread) {}
+
+    // (rows, k, stage)
+    [[nodiscard]] WEFT_DEVICE auto staged() const {
+      return make_tensor(make_smem_ptr(memory), SharedLayout<T, major, Rows, tile_k, stages>{});
+    }
+
+    WEFT_DEVICE void fetch(int k_tile, [[maybe_unused]] int stage) {
+      const auto slice = Copy::get_slice(thread);
+      const Tensor from = slice.partition_S(local_tile(global, TileShape{}, make_coord(tile, _)))(_, _, _, k_tile);
+      const Tensor coords =
+          slice.partition_S(local_tile(make_identity_tensor(global.shape()), TileShape{}, make_coord(tile, k_tile)));
+      if constexpr (asynchronous) {
+        copy_padded(Copy{}, from, slice.partition_D(staged())(_, _, _, stage), coords, global.shape());
+      } else {
+        copy_padded(Copy{}, from, waiting, coords, global.shape());
+      }
+    }
+
+    WEFT_DEVICE void land(int stage) {
+      copy(Copy{}, waiting, Copy::get_slice(thread).partition_D(staged())(_, _, _, stage));
+    }
+  };
+
+  // Four matrices at once if the warp has that many.
+  template <class T, Major major, int Values>
+  using Reader = Ldmatrix<T, Values % 8 == 0 ? 4 : 2, major == Major::mn>;
+
+  template <class F, class A, class B, class Accumulator>
+  static WEFT_DEVICE void run(A& a, B& b, const Work& work, Accumulator& accumulator, int thread) {
+    using T = typename F::Element;
+    const MmaOf<T> mma;
+    Tensor a_registers = mma.make_fragment_A(typename A::TileShape{});  // (V,M,K)
+    Tensor b_registers = mma.make_fragment_B(typename B::TileShape{});  // (V,N,K)
+    constexpr int steps = decltype(size<2>(a_registers))::value;
+    static_assert(steps >= 2, "weft: tile.k must be at least two instructions deep");
+    const auto a_reader = make_tiled_copy_A(Reader<T, F::a, decltype(size(a_registers))::value / steps>{}, mma);
+    const auto b_reader = make_tiled_copy_B(Reader<T, F::b, decltype(size(b_registers))::value / steps>{}, mma);
+    const Tensor a_staged = a_reader.get_slice(thread).partition_S(a.staged());  // (V,M,K,stage)
+    const Tensor b_staged = b_reader.get_slice(thread).partition_S(b.staged());  // (V,N,K,stage)
+
+    // Past the end of K a fetch reads nothing, and keeps the count of groups in flight the same.
+    const auto fetch = [&](int k_tile, int stage) {
+      if (!asynchronous && k_tile >= work.k_end) return;
+      a.fetch(k_tile, stage);
+      b.fetch(k_tile, stage);
+      if constexpr (asynchronous) ptx::cp_async_commit();
+    };
+    const auto await = [&]([[maybe_unused]] int stage) {
+      if constexpr (asynchronous) {
+        ptx::cp_async_wait<stages - 2>();
+      } else {
+        a.land(stage);
+        b.land(stage);
+      }
+      __syncthreads();
+    };
+    const auto read = [&](int step, int stage) {
+      copy(a_reader, a_staged(_, _, step, stage), a_registers(_, _, step));
+      copy(b_reader, b_staged(_, _, step, stage), b_registers(_, _, step));
+    };
+
+    WEFT_NO_UNROLL
+    for (int stage = 0; stage < stages - 1; ++stage) fetch(work.k_begin + stage, stage);
+    int reading = 0;
+    int writing = stages - 1;
+    await(reading);
+    read(0, reading);
+    WEFT_NO_UNROLL
+    for (int k_tile = work.k_begin; k_tile < work.k_end; ++k_tile) {
+      WEFT_UNROLL
+      for (int step = 0; step < steps; ++step) {
+        if (step == steps - 1) {
+          writing = reading;
+          reading = reading + 1 == stages ? 0 : reading + 1;
+          await(reading);
+        }
+        read((step + 1) % steps, reading);
+        if (step == 0) fetch(k_tile + stages - 1, writing);
+        gemm(mma, a_registers(_, _, step), b_registers(_, _, step), accumulator);
+      }
+    }
+    if constexpr (asynchronous) ptx::cp_async_wait<0>();
+  }
+};
+
+}  // namespace weft

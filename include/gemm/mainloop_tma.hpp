@@ -1,0 +1,142 @@
+// Hopper's mainloop: one thread loads stages with TMA, and warpgroups multiply them with wgmma. sm_90a only.
+#pragma once
+
+#include "../atoms/tma.hpp"
+#include "../atoms/wgmma.hpp"
+#include "operand.hpp"
+#include "scheduler.hpp"
+
+namespace weft {
+
+template <Config config, class Formats>
+struct TmaMainloop {
+  static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, tile_k = config.tile.k, stages = config.stages;
+  static_assert(config.warps.m % 4 == 0 && config.warps.n == 1, "weft: wgmma takes warps in fours, along m");
+  static_assert(stages >= 2, "weft: a pipeline needs at least 2 stages");
+
+  template <class T>
+  using MmaOf = TiledMma<Wgmma<T, tile_n>, Layout<Shape<Int<config.warps.m / 4>, _1>>>;
+  using AnyElement = typename Formats::AnyElement;
+  using Mma = MmaOf<AnyElement>;
+  using Ring = Pipeline<stages>;
+
+  template <class T, Major M, int Rows>
+  struct Side {
+    static constexpr Major major = M;
+    using Tma = TmaTile<T, SharedLayout<T, major, Rows, tile_k>>;
+    // (rows, k, stage)
+    static WEFT_DEVICE auto staged(void* memory) {
+      return make_tensor(make_smem_ptr(static_cast<T*>(memory)), SharedLayout<T, major, Rows, tile_k, stages>{});
+    }
+    // (rows, k) of the coordinates of one tile
+    static WEFT_DEVICE auto coords(int tile, int k_tile, int batch) {
+      return local_tile(make_identity_tensor(Shape<int, int, int>{}), Shape<Int<Rows>, Int<tile_k>>{},
+                        make_coord(tile, k_tile, batch));
+    }
+  };
+  template <class F>
+  using SideA = Side<typename F::Element, F::a, tile_m>;
+  template <class F>
+  using SideB = Side<typename F::Element, F::b, tile_n>;
+
+  struct Storage {
+    alignas(1024) AnyElement a[tile_m * tile_k * stages];
+    alignas(1024) AnyElement b[tile_n * tile_k * stages];
+  };
+
+  struct Params {
+    ptx::TensorMap a, b;
+    Formats format;
+    int cluster_m, cluster_n;
+
+    [[nodiscard]] WEFT_HOST_DEVICE int blocks_sharing() const { return cluster_m * cluster_n; }
+  };
+
+  static Params make_params(const Problem& p, const Dealing& dealing, Where where) {
+    Params params = {{}, {}, Formats::of(p), dealing.cluster_m, dealing.cluster_n};
+    if (!p.has_product()) return params;
+    const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
+      return S::Tma::encode(Operand::of(x).batch<const AnyElement, S::major>(rows, p.k, p.batches), shares, where);
+    };
+    Formats::MajorsA::visit_on_host(params.format.a, [&]<class M>(M) {
+      params.a = encode(Side<AnyElement, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n);
+    });
+    Formats::MajorsB::visit_on_host(params.format.b, [&]<class M>(M) {
+      params.b = encode(Side<AnyElement, M::major, tile_n>{}, p.b, p.n, dealing.cluster_m);
+    });
+    return params;
+  }
+
+  // Starts the first stages on their way into L2. That reads nothing, so it need not wait for the previous kernel.
+  static WEFT_DEVICE void prefetch(const Params& params, Storage& storage, const Work& work) {
+    const int end = work.k_begin + stages < work.k_end ? work.k_begin + stages : work.k_end;
+    WEFT_NO_UNROLL
+    for (int k = work.k_begin; k < end; ++k) {
+      for_both_sides(params, storage, work, k, 0, []<class S>(S, const auto& map, Multicast share, auto from, auto to) {
+        copy(TmaPrefetch<typename S::Tma>{map, share}, from, to);
+      });
+    }
+  }
+
+  // By one thread.
+  static WEFT_DEVICE void load(const Params& params, Storage& storage, typename Ring::Producer& producer,
+                               const Work& work) {
+    WEFT_NO_UNROLL
+    for (int k = work.k_begin; k < work.k_end; ++k) {
+      const auto slot = producer.acquire((tile_m + tile_n) * tile_k * sizeof(AnyElement));
+      for_both_sides(params, storage, work, k, slot.stage,
+                     [&]<class S>(S, const auto& map, Multicast share, auto from, auto to) {
+                       copy(TmaLoad<typename S::Tma>{map, slot.barrier, share}, from, to);
+                     });
+    }
+  }
+
+  // accumulator = the product over the work's range of K. meanwhile(last) runs once a stage, while the tensor cores
+  // work.
+  template <class Accumulator, class Meanwhile>
+  static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
+                                   const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
+    const int leader = __shfl_sync(~0U, thread / 128 * 128, 0);  // tells the compiler that descriptors are uniform
+    int previous = 0;
+    WEFT_NO_UNROLL
+    for (int k = work.k_begin; k < work.k_end; ++k) {
+      const int stage = consumer.wait();
+      params.format.visit([&]<class F>(F) {
+        const MmaOf<typename F::Element> mma;
+        const Tensor a =
+            make_descriptors(mma.get_slice(leader).partition_A(SideA<F>::staged(storage.a)));  // (V,M,K,stage)
+        const Tensor b =
+            make_descriptors(mma.get_slice(leader).partition_B(SideB<F>::staged(storage.b)));  // (V,N,K,stage)
+        wgmma_begin();
+        gemm(mma, a(_, _, _, stage), b(_, _, _, stage), accumulator, k == work.k_begin);
+        wgmma_commit();
+      });
+      wgmma_wait<1>();
+      if (k > work.k_begin) consumer.release(previous);
+      previous = stage;
+      meanwhile(k + 1 == work.k_end);
+    }
+    wgmma_wait<0>(accumulator);
+    if (work.k_end > work.k_begin) consumer.release(previous);
+  }
+
+ private:
+  template <class Transfer>
+  static WEFT_DEVICE void for_both_sides(const Params& params, Storage& storage, const Work& work, int k, int stage,
+                                         Transfer transfer) {
+    const int rank = static_cast<int>(ptx::cluster_rank());
+    // TMA moves bits, so any type of the right size will do.
+    Formats::MajorsA::visit(params.format.a, [&]<class M>(M) {
+      using A = Side<AnyElement, M::major, tile_m>;
+      transfer(A{}, params.a, {params.cluster_n, rank}, A::coords(work.m, k, work.batch),
+               A::staged(storage.a)(_, _, stage));
+    });
+    Formats::MajorsB::visit(params.format.b, [&]<class M>(M) {
+      using B = Side<AnyElement, M::major, tile_n>;
+      transfer(B{}, params.b, {params.cluster_m, rank}, B::coords(work.n, k, work.batch),
+               B::staged(storage.b)(_, _, stage));
+    });
+  }
+};
+
+}  // namespace weft

@@ -1,0 +1,139 @@
+// Operands as kernels see them, and the choice among the formats that one kernel was compiled for.
+#pragma once
+
+#include "../atoms/shared_layouts.hpp"
+#include "../tensor/tensor.hpp"
+#include "problem.hpp"
+
+namespace weft {
+
+// A batch of matrices, each a sequence of contiguous lines.
+struct Operand {
+  const void* data;
+  int64_t ld;
+  int64_t batch_stride;
+  bool indirect;
+
+  static Operand of(const AnyMatrix& x) { return {x.data, x.line_count() == 1 ? 0 : x.ld, x.batch_stride, x.indirect}; }
+
+  template <class T>
+  [[nodiscard]] WEFT_HOST_DEVICE T* start(int batch) const {
+    void* const base = const_cast<void*>(data);
+    return indirect ? static_cast<T* const*>(base)[batch] : static_cast<T*>(base) + batch * batch_stride;
+  }
+
+  // Whether every line of one matrix starts on a multiple of `elements`, a power of two.
+  template <class T>
+  [[nodiscard]] WEFT_HOST_DEVICE bool aligned_to(int elements, int batch) const {
+    return ((reinterpret_cast<std::uintptr_t>(start<T>(batch)) / sizeof(T) | ld) & (elements - 1)) == 0;
+  }
+
+  // (rows, columns) of one matrix. Major::k makes the columns contiguous.
+  template <class T, Major major>
+  [[nodiscard]] WEFT_HOST_DEVICE auto matrix(int batch, int rows, int columns) const {
+    using Strides = std::conditional_t<major == Major::k, Stride<int64_t, _1>, Stride<_1, int64_t>>;
+    return make_tensor(make_gmem_ptr(start<T>(batch)),
+                       Layout<Shape<int, int>, Strides>({rows, columns}, stride<major>()));
+  }
+
+  // (rows, columns, batches), for TMA.
+  template <class T, Major major>
+  [[nodiscard]] auto batch(int rows, int columns, int batches) const {
+    const auto [row, column] = stride<major>();
+    return make_tensor(make_gmem_ptr(start<T>(0)), make_shape(rows, columns, batches),
+                       make_stride(row, column, batch_stride));
+  }
+
+ private:
+  template <Major major>
+  [[nodiscard]] WEFT_HOST_DEVICE auto stride() const {
+    if constexpr (major == Major::k) {
+      return make_stride(ld, _1{});
+    } else {
+      return make_stride(_1{}, ld);
+    }
+  }
+};
+
+// For an operand as (rows, k).
+constexpr Major major_of(Order order) { return order == Order::row ? Major::k : Major::mn; }
+
+template <class T>
+struct OfType {
+  using Element = T;
+  static bool fits(const AnyMatrix& x) { return x.type == type_of<T>; }
+};
+
+template <Major M>
+struct OfMajor {
+  static constexpr Major major = M;
+  static bool fits(const AnyMatrix& x) { return major_of(x.order) == M; }
+};
+
+// Alternatives that one kernel holds, picked by an index at run time. Most of a kernel is the same for all of them,
+// so this compiles several times faster than a kernel for each. A single alternative costs nothing.
+template <class First, class... Rest>
+struct OneOf {
+  using Any = First;
+
+  static int index_of(const AnyMatrix& x) {
+    if (First::fits(x)) return 0;
+    if constexpr (sizeof...(Rest) > 0) {
+      return 1 + OneOf<Rest...>::index_of(x);
+    } else {
+      throw Error("gemm: this kernel was not compiled for these types and orders");
+    }
+  }
+
+  template <class Visit>
+  static WEFT_DEVICE void visit([[maybe_unused]] int index, Visit visit) {
+    if constexpr (sizeof...(Rest) == 0) {
+      visit(First{});
+    } else if (index == 0) {
+      visit(First{});
+    } else {
+      OneOf<Rest...>::visit(index - 1, visit);
+    }
+  }
+
+  template <class Visit>
+  static void visit_on_host(int index, Visit visit) {
+    if (index == 0) visit(First{});
+    ((--index == 0 ? visit(Rest{}) : void()), ...);
+  }
+};
+
+// The element type of A and B, and which mode of each is contiguous.
+template <class T, Major A, Major B>
+struct Format {
+  using Element = T;
+  static constexpr Major a = A, b = B;
+};
+
+// The formats that a kernel was compiled for, and the one that a call has.
+template <class TypesT, class MajorsOfA, class MajorsOfB>
+struct Formats {
+  using Types = TypesT;
+  using MajorsA = MajorsOfA;
+  using MajorsB = MajorsOfB;
+  using AnyElement = typename Types::Any::Element;
+  int type, a, b;
+
+  static Formats of(const Problem& p) { return {Types::index_of(p.a), MajorsA::index_of(p.a), MajorsB::index_of(p.b)}; }
+
+  template <class Visit>
+  WEFT_DEVICE void visit(Visit visit) const {
+    MajorsA::visit(a, [&]<class A>(A) {
+      MajorsB::visit(b, [&]<class B>(B) {
+        Types::visit(type, [&]<class T>(T) { visit(Format<typename T::Element, A::major, B::major>{}); });
+      });
+    });
+  }
+};
+
+template <class T, Major A, Major B>
+using OneFormat = Formats<OneOf<OfType<T>>, OneOf<OfMajor<A>>, OneOf<OfMajor<B>>>;
+
+using EitherMajor = OneOf<OfMajor<Major::k>, OfMajor<Major::mn>>;
+
+}  // namespace weft
