@@ -1,0 +1,1 @@
+// The baseline: what nvcc costs with nothing to compile.

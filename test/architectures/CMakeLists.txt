@@ -1,0 +1,16 @@
+# One kernel of each family is compiled for every supported architecture, whatever the rest of the build is for.
+set(architectures 75-real 80 89-real 90a-real)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 120-real)
+endif()
+
+weft_add_gpu_test(families_test families_test.cpp families.cu)
+add_library(weft_simple_kernels_everywhere OBJECT "${PROJECT_SOURCE_DIR}/src/simple_kernels.cu")
+target_link_libraries(weft_simple_kernels_everywhere PRIVATE weft::weft)
+set_target_properties(families_test weft_simple_kernels_everywhere PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+
+# The emulator stands in for the older GPUs.
+foreach(sm 75 80)
+  weft_add_emulated_test(families_test_sm${sm} families_test.cpp families.cu)
+  target_compile_definitions(families_test_sm${sm} PRIVATE WEFT_SM=${sm})
+endforeach()

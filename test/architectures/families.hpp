@@ -1,0 +1,21 @@
+// One kernel of each family, built from the headers alone. Each computes D = A * B.
+#pragma once
+
+#include <gemm/matrix.hpp>
+
+namespace weft::test {
+
+template <class T>
+struct Operands {
+  Matrix<T, Order::row> a;
+  Matrix<T, Order::column> b;
+  Matrix<T, Order::row> d;
+};
+
+void hopper(const Operands<bf16>& x);
+void hopper_one_tile(const Operands<bf16>& x);
+void multistage_f16(const Operands<f16>& x);
+void multistage_bf16(const Operands<bf16>& x);
+void multistage_unaligned(const Operands<f16>& x);
+
+}  // namespace weft::test
