@@ -7,9 +7,11 @@
 #ifdef __CUDACC__
 #define WEFT_HOST_DEVICE __host__ __device__ __forceinline__
 #define WEFT_DEVICE __device__ __forceinline__
+#define WEFT_INLINE __attribute__((always_inline))  // for a long lambda: a call would push its fragments into memory
 #else
 #define WEFT_HOST_DEVICE inline
 #define WEFT_DEVICE inline
+#define WEFT_INLINE
 #endif
 
 // A namespace-scope constant that device code may pass by reference needs a device copy.

@@ -1,6 +1,7 @@
 // A picture of a layout, before it becomes text or SVG. Host only.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,11 @@ struct Grid {
     for (const Cell& cell : cells) width = cell.text.size() > width ? cell.text.size() : width;
     return static_cast<int>(width);
   }
+};
+
+struct Figure {
+  std::string title;  // of one line or several
+  std::optional<Grid> grid = std::nullopt;
 };
 
 namespace detail {
