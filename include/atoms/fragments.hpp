@@ -27,6 +27,10 @@ using WgmmaC =
 template <int Rows, int K>
 using WgmmaShared = Layout<Shape<_128, Shape<Int<Rows>, Int<K>>>, Stride<_0, Stride<_1, Int<Rows>>>>;
 
+// One thread's M x N outer product, row by row.
+template <int M, int N>
+using FmaC = Layout<Shape<_1, Shape<Int<N>, Int<M>>>, Stride<_0, Stride<Int<M>, _1>>>;
+
 // A copy has two layouts, for its source and its destination. Each maps (thread, value) to the place of that element
 // on the register side: thread + threads * value.
 template <int Threads, int Values>
