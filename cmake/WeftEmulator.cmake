@@ -36,7 +36,6 @@ add_library(weft_emulated_source INTERFACE)
 target_compile_options(weft_emulated_source INTERFACE
   "SHELL:-include \"${weft_emulator_directory}/prelude.hpp\"" -fsanitize=thread -Wno-unknown-pragmas -Wno-psabi
   "$<$<NOT:$<CONFIG:Debug>>:-O1>"
-  -Wno-unused-command-line-argument # for Clang tools that read the commands of GCC
   "$<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0;--param=tsan-distinguish-volatile=1>"
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -tsan-distinguish-volatile>")
 

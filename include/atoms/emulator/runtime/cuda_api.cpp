@@ -167,7 +167,12 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
     case cudaDevAttrMaxGridDimZ: return answer(value, p.maxGridSize[1]);
     case cudaDevAttrMaxSharedMemoryPerBlock: return answer(value, p.sharedMemPerBlock);
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: return answer(value, p.sharedMemPerBlockOptin);
-    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return answer(value, p.sharedMemPerMultiprocessor);
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
+      return answer(value, p.sharedMemPerMultiprocessor);
+      // The H100's, in kHz and bits, so that cost models choose as they would there.
+    case cudaDevAttrClockRate: return answer(value, 1980000);
+    case cudaDevAttrMemoryClockRate: return answer(value, 2619000);
+    case cudaDevAttrGlobalMemoryBusWidth: return answer(value, 5120);
     case cudaDevAttrClusterLaunch: return answer(value, p.clusterLaunch);
     case cudaDevAttrMemoryPoolsSupported: return answer(value, p.memoryPoolsSupported);
     default: return failure(cudaErrorNotSupported);
