@@ -35,8 +35,9 @@ inline constexpr Config catalogue[] = {
     detail::multistage({128, 128, 32}, 4, true, 2),
     detail::multistage({64, 64, 64}, 3, true, 2),
     detail::multistage({32, 32, 64}, 4, true, 4),
-    detail::multistage({64, 64, 32}, 2, false, 2),
-    detail::multistage({32, 32, 64}, 2, false, 3),
+    detail::multistage({64, 64, 64}, 2, false, 2),
+    detail::multistage({64, 32, 128}, 2, false, 2),
+    detail::multistage({32, 32, 64}, 2, false, 4),
 };
 
 inline constexpr int catalogue_size = sizeof catalogue / sizeof catalogue[0];

@@ -21,7 +21,7 @@ struct Config {
   Dims warps = {};         // that multiply, along m and n; wgmma takes them in fours along m
   int cluster = 0;         // tma_wgmma: blocks along m that share their loads of B
   bool persistent = true;  // tma_wgmma: a block takes tile after tile, storing one while it multiplies the next
-  bool aligned = true;     // multistage: A and B are aligned to 16 bytes; if not, they are loaded an element at a time
+  bool aligned = true;     // multistage: A and B are aligned to 16 bytes; if not, they are realigned in registers
   int blocks_per_sm = 1;   // to leave registers for
 };
 

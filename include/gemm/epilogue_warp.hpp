@@ -8,7 +8,6 @@
 #include "../atoms/ldmatrix.hpp"
 #include "../atoms/mma_sync.hpp"
 #include "../atoms/tma.hpp"
-#include "../atoms/wgmma.hpp"
 #include "output.hpp"
 #include "stream_k.hpp"
 
@@ -120,12 +119,7 @@ class WarpEpilogue {
     }
   }
 
-  // The compiler cannot see through this, so it cannot hoist every address out of the loops and run out of registers.
-  static WEFT_DEVICE int fresh_lane() {
-    uint32_t thread = threadIdx.x;
-    ptx::pin(thread);
-    return static_cast<int>(thread % 32);
-  }
+  static WEFT_DEVICE int fresh_lane() { return ptx::opaque(static_cast<int>(threadIdx.x)) & 31; }
 
   WEFT_DEVICE void send(int piece) {
     const int lane = fresh_lane();

@@ -1,4 +1,5 @@
-// Copies A and B into aligned workspace, for the kernels that load 16 bytes at a time.
+// Copies A and B into aligned workspace, for the kernels that load 16 bytes at a time. Each copy must be
+// smaller than 32 GiB.
 #pragma once
 
 #include "../atoms/ptx/control.hpp"
@@ -18,16 +19,21 @@ struct RepackKernel {
   struct Job {
     Operand from, to;
     int length;
-    Shape<int, int, int> runs;  // in a line, lines, and matrices
+    Divisor runs_per_line, lines;
+    int batches;
     int blocks;
 
     // An empty `to` makes an empty job.
     static Job of(const AnyMatrix& from, const AnyMatrix& to) {
-      const int length = static_cast<int>(to.line_length());
-      const Shape<int, int, int> runs(ceil_div(length, run_length), static_cast<int>(to.line_count()),
-                                      static_cast<int>(to.batch_count));
-      return {Operand::of(from), Operand::of(to), length, runs,
-              static_cast<int>(ceil_div(size(runs), threads * runs_per_thread))};
+      const int length = static_cast<int>(to.line_length()), runs = ceil_div(length, run_length);
+      const int lines = static_cast<int>(to.line_count()), batches = static_cast<int>(to.batch_count);
+      return {Operand::of(from),
+              Operand::of(to),
+              length,
+              runs,
+              lines,
+              batches,
+              ceil_div(runs * lines * batches, threads * runs_per_thread)};
     }
   };
   struct Params {
@@ -42,29 +48,23 @@ struct RepackKernel {
     const bool second = static_cast<int>(blockIdx.x) >= params.jobs[0].blocks;
     const Job& job = params.jobs[second ? 1 : 0];
     const int block = static_cast<int>(blockIdx.x) - (second ? params.jobs[0].blocks : 0);
-    using Run = Shape<Int<run_length>, _1>;
-    Tensor values = make_tensor<T>(Shape<Int<run_length>, Int<runs_per_thread>>{});
+    // move(i, place in the line, address(operand)) for each of this thread's runs
     const auto for_each_run = [&](auto move) {
       for_each_index(Int<runs_per_thread>{}, [&](int i) {
-        const auto [run, line, batch] =
-            idx2crd((block * runs_per_thread + i) * threads + static_cast<int>(threadIdx.x), job.runs);
-        if (batch >= get<2>(job.runs)) return;
-        move(values(_, i), run * run_length, [&, tile = make_coord(run, line), batch = batch](const Operand& operand) {
-          return local_tile(operand.matrix<T, Major::mn>(batch, job.length, get<1>(job.runs)), Run{}, tile);
+        const int index = (block * runs_per_thread + i) * threads + static_cast<int>(threadIdx.x);
+        const auto [lines, run] = job.runs_per_line.divide(index);
+        const auto [batch, line] = job.lines.divide(lines);
+        if (batch >= job.batches) return;
+        move(i, run * run_length, [&, at = make_coord(line, run * run_length), batch = batch](const Operand& operand) {
+          return &operand.matrix<T, Major::k>(batch, static_cast<int>(job.lines.value), job.length)(at);
         });
       });
     };
     ptx::griddepcontrol_wait();
     ptx::griddepcontrol_launch_dependents();
-    for_each_run([&](auto run, int place, auto memory) {
-      if (place > 0 && place + 2 * run_length <= job.length) {
-        copy(UnalignedLoad<T>{}, memory(job.from), run);
-      } else {
-        copy_padded(VectorCopy<T, 1>{}, memory(job.from), run, make_identity_tensor(Int<run_length>{}),
-                    job.length - place);
-      }
-    });
-    for_each_run([&](auto run, int /*place*/, auto memory) { copy(VectorCopy<T>{}, run, memory(job.to)); });
+    UnalignedRun<T> runs[runs_per_thread];
+    for_each_run([&](int i, int place, auto address) { runs[i].load(address(job.from), place, job.length - place); });
+    for_each_run([&](int i, int /*place*/, auto address) { runs[i].store(address(job.to)); });
   }
 };
 

@@ -5,6 +5,7 @@
 #include "../atoms/cp_async.hpp"
 #include "../atoms/ldmatrix.hpp"
 #include "../atoms/mma_sync.hpp"
+#include "../atoms/unaligned.hpp"
 #include "operand.hpp"
 #include "scheduler.hpp"
 
@@ -48,30 +49,34 @@ struct MultistageMainloop {
                                    int thread) {
     if (work.k_begin == work.k_end) return;
     const int k_end = params.k < work.k_end * tile_k ? params.k : work.k_end * tile_k;
-    params.format.visit([&]<class F>(F) {
-      using T = typename F::Element;
-      if constexpr (is_compiled_for<T>) {
-        Side<T, F::a, tile_m> a = {params.a, storage.a, {params.m, k_end}, work.m, work.batch, thread};
-        Side<T, F::b, tile_n> b = {params.b, storage.b, {params.n, k_end}, work.n, work.batch, thread};
-        run<F>(a, b, work, accumulator, thread);
-      }
+    // Loads move bits, so any type of the right size will do for them.
+    params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
+      Side<AnyElement, A::major, tile_m> a = {params.a, storage.a, {params.m, k_end}, work.m, work.batch, thread};
+      Side<AnyElement, B::major, tile_n> b = {params.b, storage.b, {params.n, k_end}, work.n, work.batch, thread};
+      run(a, b, params.format.type, work, accumulator, thread);
     });
   }
 
  private:
   // One operand's way from global memory into the stages.
-  template <class T, Major major, int Rows>
+  template <class T, Major M, int Rows>
   struct Side {
+    static constexpr Major major = M;
     using TileShape = Shape<Int<Rows>, Int<tile_k>>;
-    using Atom = std::conditional_t<asynchronous, CpAsync<T>, VectorCopy<T, config.aligned ? 16 / sizeof(T) : 1>>;
-    using Copy = decltype(make_coalesced_copy < Mma::thread_count, major == Major::k ? 1 : 0 > (Atom{}, TileShape{}));
+    static constexpr int contiguous = major == Major::k ? 1 : 0;
+    using Runs = Int<Rows * tile_k / (Mma::thread_count * UnalignedRun<T>::length)>;
+    using Atom = std::conditional_t<asynchronous, CpAsync<T>, VectorCopy<T>>;
+    using Copy = decltype(make_coalesced_copy<Mma::thread_count, contiguous>(Atom{}, TileShape{}));
     using Global = decltype(Operand{}.matrix<const T, major>(0, 0, 0));
+
+    // The stage in flight, if it passes through registers.
+    using Waiting =
+        std::conditional_t<config.aligned, decltype(make_tensor<T>(Int<Rows * tile_k / Mma::thread_count>{})),
+                           UnalignedRun<T>[Runs::value]>;
 
     Global global;
     T* memory;
     int tile, thread;
-    decltype(make_fragment_like<T>(Copy::get_slice(0).partition_D(make_identity_tensor(TileShape{})))) waiting;
-
     WEFT_DEVICE Side(const Operand& operand, void* memory, Shape<int, int> extent, int tile, int batch, int thread)
         : global(operand.matrix<const T, major>(batch, get<0>(extent), get<1>(extent))),
           memory(static_cast<T*>(memory)),
@@ -83,20 +88,34 @@ struct MultistageMainloop {
       return make_tensor(make_smem_ptr(memory), SharedLayout<T, major, Rows, tile_k, stages>{});
     }
 
-    WEFT_DEVICE void fetch(int k_tile, [[maybe_unused]] int stage) {
-      const auto slice = Copy::get_slice(thread);
+    // Into a stage, or into a Waiting.
+    template <class To>
+    WEFT_DEVICE void fetch(int k_tile, To& to) {
+      const auto slice = Copy::get_slice(asynchronous ? thread : ptx::opaque(thread));
       const Tensor from = slice.partition_S(local_tile(global, TileShape{}, make_coord(tile, _)))(_, _, _, k_tile);
       const Tensor coords =
           slice.partition_S(local_tile(make_identity_tensor(global.shape()), TileShape{}, make_coord(tile, k_tile)));
       if constexpr (asynchronous) {
-        copy_padded(Copy{}, from, slice.partition_D(staged())(_, _, _, stage), coords, global.shape());
+        copy_padded(Copy{}, from, slice.partition_D(staged())(_, _, _, to), coords, global.shape());
+      } else if constexpr (config.aligned) {
+        copy_padded(Copy{}, from, to, coords, global.shape());
       } else {
-        copy_padded(Copy{}, from, waiting, coords, global.shape());
+        for_each_index(Runs{}, [&](int i) {
+          const auto at = coords(i * Atom::values);
+          const bool in_a_line = get<1 - contiguous>(at) < size<1 - contiguous>(global);
+          to[i].load(&from(i * Atom::values), get<contiguous>(at),
+                     in_a_line ? size<contiguous>(global) - get<contiguous>(at) : 0);
+        });
       }
     }
 
-    WEFT_DEVICE void land(int stage) {
-      copy(Copy{}, waiting, Copy::get_slice(thread).partition_D(staged())(_, _, _, stage));
+    WEFT_DEVICE void land(const Waiting& waiting, int stage) {
+      const Tensor to = Copy::get_slice(thread).partition_D(staged())(_, _, _, stage);
+      if constexpr (config.aligned) {
+        copy(Copy{}, waiting, to);
+      } else {
+        for_each_index(Runs{}, [&](int i) { waiting[i].store(&to(i * Atom::values)); });
+      }
     }
   };
 
@@ -104,61 +123,84 @@ struct MultistageMainloop {
   template <class T, Major major, int Values>
   using Reader = Ldmatrix<T, Values % 8 == 0 ? 4 : 2, major == Major::mn>;
 
-  template <class F, class A, class B, class Accumulator>
-  static WEFT_DEVICE void run(A& a, B& b, const Work& work, Accumulator& accumulator, int thread) {
-    using T = typename F::Element;
-    const MmaOf<T> mma;
+  template <class A, class B, class Accumulator>
+  static WEFT_DEVICE void run(A& a, B& b, int type, const Work& work, Accumulator& accumulator, int thread) {
+    using T = AnyElement;
+    const Mma mma;
     Tensor a_registers = mma.make_fragment_A(typename A::TileShape{});  // (V,M,K)
     Tensor b_registers = mma.make_fragment_B(typename B::TileShape{});  // (V,N,K)
     constexpr int steps = decltype(size<2>(a_registers))::value;
     static_assert(steps >= 2, "weft: tile.k must be at least two instructions deep");
-    const auto a_reader = make_tiled_copy_A(Reader<T, F::a, decltype(size(a_registers))::value / steps>{}, mma);
-    const auto b_reader = make_tiled_copy_B(Reader<T, F::b, decltype(size(b_registers))::value / steps>{}, mma);
+    const auto a_reader = make_tiled_copy_A(Reader<T, A::major, decltype(size(a_registers))::value / steps>{}, mma);
+    const auto b_reader = make_tiled_copy_B(Reader<T, B::major, decltype(size(b_registers))::value / steps>{}, mma);
     const Tensor a_staged = a_reader.get_slice(thread).partition_S(a.staged());  // (V,M,K,stage)
     const Tensor b_staged = b_reader.get_slice(thread).partition_S(b.staged());  // (V,N,K,stage)
 
-    // Past the end of K a fetch reads nothing, and keeps the count of groups in flight the same.
-    const auto fetch = [&](int k_tile, int stage) {
-      if (!asynchronous && k_tile >= work.k_end) return;
-      a.fetch(k_tile, stage);
-      b.fetch(k_tile, stage);
-      if constexpr (asynchronous) ptx::cp_async_commit();
-    };
-    const auto await = [&]([[maybe_unused]] int stage) {
-      if constexpr (asynchronous) {
-        ptx::cp_async_wait<stages - 2>();
-      } else {
-        a.land(stage);
-        b.land(stage);
-      }
-      __syncthreads();
-    };
-    const auto read = [&](int step, int stage) {
+    const auto read = [&](int step, int stage) WEFT_INLINE {
       copy(a_reader, a_staged(_, _, step, stage), a_registers(_, _, step));
       copy(b_reader, b_staged(_, _, step, stage), b_registers(_, _, step));
     };
-
-    WEFT_NO_UNROLL
-    for (int stage = 0; stage < stages - 1; ++stage) fetch(work.k_begin + stage, stage);
-    int reading = 0;
-    int writing = stages - 1;
-    await(reading);
-    read(0, reading);
-    WEFT_NO_UNROLL
-    for (int k_tile = work.k_begin; k_tile < work.k_end; ++k_tile) {
-      WEFT_UNROLL
-      for (int step = 0; step < steps; ++step) {
-        if (step == steps - 1) {
-          writing = reading;
-          reading = reading + 1 == stages ? 0 : reading + 1;
-          await(reading);
+    const auto multiply_step = [&](int step) WEFT_INLINE {
+      Formats::Types::visit(type, [&]<class Type>(Type) WEFT_INLINE {
+        using U = typename Type::Element;
+        if constexpr (is_compiled_for<U>) {
+          gemm(MmaOf<U>{}, recast<U>(a_registers)(_, _, step), recast<U>(b_registers)(_, _, step), accumulator);
         }
-        read((step + 1) % steps, reading);
-        if (step == 0) fetch(k_tile + stages - 1, writing);
-        gemm(mma, a_registers(_, _, step), b_registers(_, _, step), accumulator);
+      });
+    };
+
+    if constexpr (asynchronous) {
+      // Past the end of K a fetch reads nothing, and keeps the count of groups in flight the same.
+      const auto fetch = [&](int k_tile, int stage) WEFT_INLINE {
+        a.fetch(k_tile, stage);
+        b.fetch(k_tile, stage);
+        ptx::cp_async_commit();
+      };
+      WEFT_NO_UNROLL
+      for (int stage = 0; stage < stages - 1; ++stage) fetch(work.k_begin + stage, stage);
+      int reading = 0;
+      int writing = stages - 1;
+      ptx::cp_async_wait<stages - 2>();
+      __syncthreads();
+      read(0, reading);
+      WEFT_NO_UNROLL
+      for (int k_tile = work.k_begin; k_tile < work.k_end; ++k_tile) {
+        WEFT_UNROLL
+        for (int step = 0; step < steps; ++step) {
+          if (step == steps - 1) {
+            writing = reading;
+            reading = reading + 1 == stages ? 0 : reading + 1;
+            ptx::cp_async_wait<stages - 2>();
+            __syncthreads();
+          }
+          read((step + 1) % steps, reading);
+          if (step == 0) fetch(k_tile + stages - 1, writing);
+          multiply_step(step);
+        }
+      }
+      ptx::cp_async_wait<0>();
+    } else {
+      WEFT_NO_UNROLL
+      for (int k_tile = work.k_begin, stage = 0;; ++k_tile, stage ^= 1) {
+        typename A::Waiting a_waiting;
+        typename B::Waiting b_waiting;
+        if (k_tile < work.k_end) {
+          a.fetch(k_tile, a_waiting);
+          b.fetch(k_tile, b_waiting);
+        }
+        if (k_tile > work.k_begin) {
+          WEFT_UNROLL
+          for (int step = 0; step < steps; ++step) {
+            read(step, stage ^ 1);
+            multiply_step(step);
+          }
+        }
+        if (k_tile == work.k_end) break;
+        a.land(a_waiting, stage);
+        b.land(b_waiting, stage);
+        __syncthreads();
       }
     }
-    if constexpr (asynchronous) ptx::cp_async_wait<0>();
   }
 };
 

@@ -101,7 +101,7 @@ struct TmaMainloop {
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {
       const int stage = consumer.wait();
-      params.format.visit([&]<class F>(F) {
+      params.format.visit([&]<class F>(F) WEFT_INLINE {
         const MmaOf<typename F::Element> mma;
         const Tensor a =
             make_descriptors(mma.get_slice(leader).partition_A(SideA<F>::staged(storage.a)));  // (V,M,K,stage)

@@ -122,11 +122,14 @@ struct Formats {
   static Formats of(const Problem& p) { return {Types::index_of(p.a), MajorsA::index_of(p.a), MajorsB::index_of(p.b)}; }
 
   template <class Visit>
+  WEFT_DEVICE void visit_majors(Visit visit) const {
+    MajorsA::visit(
+        a, [&](auto of_a) WEFT_INLINE { MajorsB::visit(b, [&](auto of_b) WEFT_INLINE { visit(of_a, of_b); }); });
+  }
+  template <class Visit>
   WEFT_DEVICE void visit(Visit visit) const {
-    MajorsA::visit(a, [&]<class A>(A) {
-      MajorsB::visit(b, [&]<class B>(B) {
-        Types::visit(type, [&]<class T>(T) { visit(Format<typename T::Element, A::major, B::major>{}); });
-      });
+    visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
+      Types::visit(type, [&]<class T>(T) WEFT_INLINE { visit(Format<typename T::Element, A::major, B::major>{}); });
     });
   }
 };

@@ -83,7 +83,7 @@ class OutputWriter {
     const Shape<int, int> extent((end < output.lines - line ? end : output.lines - line) - first,
                                  output.length - place);
     if (get<0>(extent) <= 0 || get<1>(extent) <= 0) return;
-    Types::visit(output.type, [&](auto type) {
+    Types::visit(output.type, [&](auto type) WEFT_INLINE {
       using T = typename decltype(type)::Element;
       const Tensor d = output.d.template matrix<T, Major::k>(batch, output.lines, output.length);
       const Tensor c =

@@ -2,6 +2,7 @@
 // For tests and examples there are also buffer.hpp, reference.hpp and compare.hpp.
 #pragma once
 
+#include "../layout/layout.hpp"
 #include "algorithm.hpp"
 #include "number.hpp"
 #include "partition.hpp"

@@ -40,6 +40,13 @@ WEFT_DEVICE uint32_t shared_address(const void* pointer) {
 #endif
 }
 
+// The same number, which the compiler cannot see through. Addresses made from it stay inside a loop; hoisted out,
+// they can take more registers than there are.
+WEFT_DEVICE int opaque(int value) {
+  WEFT_INSTRUCTION(no_effect(), "" : "+r"(value));
+  return value;
+}
+
 // How far an arrival publishes ordinary stores, and how far a wait sees them.
 enum class Scope : std::uint8_t { block, cluster };
 
