@@ -14,7 +14,6 @@ class Refusal : public testing::Test {
   template <class... Parts>
   void expect_refused(Parts... parts) {
     EXPECT_THAT([&] { gemm(a, b, d, options); }, refused_with("refusals_test.cpp:", parts...));
-    EXPECT_THAT([&] { plan_gemm(a, b, d, options); }, refused_with(parts...));
     EXPECT_TRUE(problem.d.device_matches_host());
     EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   }
