@@ -81,7 +81,7 @@ TEST_P(EachKernel, SplitK) {
     Case test = sized(GetParam() + split_k, std::max(m - 3, 1), std::max(n - 1, 1), (split_k + 1) * k + 1);
     test.beta = 1;
     test.split_k = split_k;
-    if (name.ends_with("streamk") || name.starts_with("tiny")) {
+    if (name.find("streamk") != std::string::npos || name.starts_with("tiny")) {
       EXPECT_THAT([&] { Problem(test).launch(); }, refused_with("split_k", kernel.name));
     } else {
       expect_computes(test);
