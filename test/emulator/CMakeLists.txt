@@ -15,3 +15,10 @@ if(WEFT_GDB)
   set_tests_properties(emulator_stops_in_gdb PROPERTIES LABELS emulated
                        PASS_REGULAR_EXPRESSION "square=25.*square_indices.*x = 5, y = 0, z = 0")
 endif()
+
+# test/gemm runs every precompiled kernel on ragged sizes in order. These run them again, shuffled.
+foreach(seed RANGE 1 3)
+  add_test(NAME emulator_gemm_seed_${seed} COMMAND gemm_test_emulated --gtest_brief=1 --gtest_filter=*EachKernel*)
+  set_tests_properties(emulator_gemm_seed_${seed} PROPERTIES LABELS emulated ENVIRONMENT WEFT_EMULATOR_SEED=${seed}
+                       TIMEOUT ${WEFT_TEST_TIMEOUT})
+endforeach()
