@@ -12,11 +12,19 @@ constexpr double slice_microseconds = 2000;
 constexpr double max_slice_microseconds = 8000;
 constexpr int min_rounds = 5;
 
-constexpr double trial_slice_microseconds = 500;
+// A quick look, for sweeps over many kernels, has shorter slices and fewer of them.
+constexpr int min_quick_rounds = 3;
+
+constexpr double trial_share_of_slice = 0.25;
 constexpr int max_trial_calls = 64;
 constexpr int min_trial_rounds = 3;
 // An algorithm this much slower than the best in a first look is not looked at again.
 constexpr double hopeless = 1.25;
+
+double slice_target(const TimingSettings& settings) {
+  return std::min(slice_microseconds, 1e3 * settings.milliseconds / 4);
+}
+bool is_quick(const TimingSettings& settings) { return slice_target(settings) < slice_microseconds; }
 
 template <class Handle>
 using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
@@ -115,7 +123,9 @@ class Race {
   }
 
  private:
-  static double call_microseconds(const Slice& slice) { return slice.contender->result.timing.value().microseconds; }
+  static double call_microseconds(const Slice& slice) {
+    return slice.contender->result.timing.value_or(Timing{}).microseconds;
+  }
 
   Interval replay(const Slice& slice) const {
     // A slice too small to push its own operands out of L2 visits each copy once, after they have been pushed out.
@@ -143,17 +153,20 @@ void Timer::measure(std::span<Contender* const> contenders, const Operands& oper
   for (const Contender* contender : contenders) {
     rotation_times.push_back(copies * estimate_microseconds(*contender, operands, stream_));
   }
-  const double slice = std::clamp(std::ranges::max(rotation_times), slice_microseconds, max_slice_microseconds);
+  const bool quick = is_quick(settings);
+  const double slice = quick ? slice_target(settings)
+                             : std::clamp(std::ranges::max(rotation_times), slice_microseconds, max_slice_microseconds);
 
   Race race(operands, cache_filler_, stream_);
   for (size_t i = 0; i < contenders.size(); ++i) {
-    const auto rotations = static_cast<int>(std::lround(slice / rotation_times[i]));
-    race.enter(*contenders[i], copies * std::clamp(rotations, 1, max_copies / copies));
+    const double rotations = slice / rotation_times[i];
+    const int whole = copies * std::clamp(static_cast<int>(std::lround(rotations)), 1, max_copies / copies);
+    race.enter(*contenders[i], quick && rotations < 1 ? std::max(1, static_cast<int>(rotations * copies)) : whole);
   }
   race.run(std::max<int64_t>(1, race.rounds_for_calls(settings.warmup_iterations)));
   const int64_t rounds = settings.iterations > 0 ? race.rounds_for_calls(settings.iterations)
                                                  : race.rounds_for_milliseconds(settings.milliseconds);
-  race.run(std::max<int64_t>(min_rounds, rounds));
+  race.run(std::max<int64_t>(quick ? min_quick_rounds : min_rounds, rounds));
 }
 
 Contender& Timer::fastest(std::span<Contender> contenders, const Operands& operands,
@@ -163,14 +176,15 @@ Contender& Timer::fastest(std::span<Contender> contenders, const Operands& opera
   for (const Contender& contender : contenders) {
     least = std::min(least, estimate_microseconds(contender, operands, stream_));
   }
-  const int calls = std::clamp(static_cast<int>(trial_slice_microseconds / least), 1, max_trial_calls);
+  const int calls =
+      std::clamp(static_cast<int>(trial_share_of_slice * slice_target(settings) / least), 1, max_trial_calls);
 
   Race race(operands, cache_filler_, stream_);
   for (Contender& contender : contenders) race.enter(contender, calls);
   race.run(1);  // the first launch of a graph also uploads it
   race.run(1);
   race.drop_slower_than(hopeless);
-  if (race.size() > 1) {
+  if (race.size() > 1 && !is_quick(settings)) {
     const double share = settings.milliseconds / 2 / static_cast<double>(race.size());
     race.run(std::max<int64_t>(min_trial_rounds, race.rounds_for_milliseconds(share)));
   }
