@@ -13,9 +13,15 @@ inline constexpr int leaf_count = 1;
 template <class... Ts>
 inline constexpr int leaf_count<Tuple<Ts...>> = (leaf_count<Ts> + ...);
 
-template <class S, class D>
-struct NotCongruent {
-  using Message = decltype(value::refusal<value::Fault::not_congruent, leaf_count<S>, leaf_count<D>, 0>());
+template <bool IsCongruent>
+struct Congruence {
+  template <class S, class D>
+  using Checked = D;
+};
+template <>
+struct Congruence<false> {
+  template <class S, class D>
+  using Checked = decltype(value::refusal<value::Fault::not_congruent, leaf_count<S>, leaf_count<D>, 0>(), D{});
 };
 
 }  // namespace detail
@@ -23,9 +29,7 @@ struct NotCongruent {
 template <class ShapeT, class StrideT = typename detail::LayoutOf<value::column_major, ShapeT>::Stride>
 struct Layout : detail::Storage<ShapeT, StrideT> {
   using Shape = ShapeT;
-  using Stride = StrideT;
-  static_assert(
-      sizeof(std::conditional_t<detail::congruent<Shape, Stride>, char, detail::NotCongruent<Shape, Stride>>) > 0);
+  using Stride = typename detail::Congruence<detail::congruent<ShapeT, StrideT>>::template Checked<ShapeT, StrideT>;
 
   constexpr Layout() = default;
   WEFT_HOST_DEVICE constexpr Layout(const Shape& shape, const Stride& stride)

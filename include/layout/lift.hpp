@@ -20,7 +20,7 @@ struct Lift {
   static_assert(std::is_integral_v<T>, "weft: expected an integer, a tuple or a layout");
   static constexpr void describe(value::Context& c, value::Tree& tree) {
     c.has_64_bit_input = c.has_64_bit_input || sizeof(T) > 4;
-    tree.push(c.input(sizeof(T) < 4 || (sizeof(T) == 4 && std::is_signed_v<T>)), {1, 0});
+    tree.push(c.input(sizeof(T) < 4 || (sizeof(T) == 4 && std::is_signed_v<T>), sizeof(T) <= 4), {1, 0});
   }
   static WEFT_HOST_DEVICE constexpr void gather(T from, int64_t*& to) {
     *to++ = static_cast<int64_t>(from);
@@ -33,7 +33,10 @@ struct Lift {
   static WEFT_HOST_DEVICE constexpr T build(const int64_t*& from) { return static_cast<T>(*from++); }
 };
 
+// Not a template, so that static tuples and layouts cost no instantiation.
+WEFT_HOST_DEVICE constexpr void gather(const Stateless& /*from*/, int64_t*& /*to*/) {}
 template <class T>
+  requires(!__is_base_of(Stateless, T))
 WEFT_HOST_DEVICE constexpr void gather(const T& from, int64_t*& to) {
   if constexpr (!is_static<T>) Lift<T>::gather(from, to);
 }
@@ -85,6 +88,16 @@ struct Lift<Tuple<Ts...>> {
   }
   static WEFT_HOST_DEVICE constexpr Tuple<Ts...> build(const int64_t*& from) {
     return Tuple<Ts...>{detail::build<Ts>(from)...};
+  }
+};
+
+// The commonest tuple, without an instantiation for each integer.
+template <int64_t... N>
+struct Lift<Tuple<Int<N>...>> {
+  static constexpr void describe(value::Context&, value::Tree& tree) {
+    const int first = tree.count;
+    (tree.push({N, 0}, {1, 0}), ...);
+    tree.bracket_tuple(first);
   }
 };
 

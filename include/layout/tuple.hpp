@@ -41,8 +41,18 @@ using Indices = std::integer_sequence<int, I...>;
 template <int N>
 using IndicesBelow = std::make_integer_sequence<int, N>;
 
+template <bool IsStatic>
+struct StorageKind {
+  template <class... Ts>
+  using Type = Stateless;
+};
+template <>
+struct StorageKind<false> {
+  template <class... Ts>
+  using Type = Slots<IndicesBelow<sizeof...(Ts)>, Ts...>;
+};
 template <class... Ts>
-using Storage = std::conditional_t<(is_static<Ts> && ...), Stateless, Slots<IndicesBelow<sizeof...(Ts)>, Ts...>>;
+using Storage = typename StorageKind<(is_static<Ts> && ...)>::template Type<Ts...>;
 
 template <int I, class First, class... Rest>
 struct TypeAt : TypeAt<I - 1, Rest...> {};
@@ -77,6 +87,9 @@ struct Tuple : detail::Storage<Ts...> {
 
 template <class... Ts>
 inline constexpr bool is_static<Tuple<Ts...>> = (is_static<Ts> && ...);
+
+template <int64_t... N>
+inline constexpr bool is_static<Tuple<Int<N>...>> = true;
 
 template <class T>
 inline constexpr bool is_tuple = false;
@@ -147,6 +160,10 @@ inline constexpr bool congruent = !is_tuple<A> && !is_tuple<B>;
 template <class... As, class... Bs>
   requires(sizeof...(As) == sizeof...(Bs))
 inline constexpr bool congruent<Tuple<As...>, Tuple<Bs...>> = (congruent<As, Bs> && ...);
+
+template <int64_t... A, int64_t... B>
+  requires(sizeof...(A) == sizeof...(B))
+inline constexpr bool congruent<Tuple<Int<A>...>, Tuple<Int<B>...>> = true;
 
 template <class A, class B, int... I>
 WEFT_HOST_DEVICE constexpr bool all_less(const A& a, const B& b, Indices<I...>);

@@ -25,6 +25,8 @@ struct Step {
   bool narrow;  // the value fits 32 bits
   Fault fault;  // for require: what it means when w is false; x, y and z are then its numbers
   Num w, x, y, z;
+  bool word;     // the value fits an unsigned 32 bits, as threadIdx.x does, and so do the operands of a division
+  bool indexes;  // set in lowering: the tape only finds the offset of a coordinate
 };
 
 // The state of one call into the algebra: its tape, and its first failure.
@@ -34,6 +36,7 @@ class Context {
 
   Failure failure = {};
   bool has_64_bit_input = false;
+  bool has_conditions = false;
   int step_count = 0;
   Step steps[max_steps];  // left uninitialised: clearing it would dominate the compile time of a static layout
 
@@ -61,13 +64,16 @@ class Context {
   // Fails now if the condition is surely false; checks at run time if only the run-time values decide.
   constexpr void require(Num condition, Fault fault, Num a = {}, Num b = {}, Num c = {}) {
     if (condition.symbol != 0) {
+      has_conditions = true;
       record({Op::require, true, fault, condition, a, b, c});
     } else if (condition.factor == 0) {
       fail(fault, a.factor, b.factor, c.factor);
     }
   }
 
-  constexpr Num input(bool narrow) { return record({Op::input, narrow, Fault::none, {step_count}, {}, {}, {}}); }
+  constexpr Num input(bool narrow, bool word = false) {
+    return record({Op::input, narrow, Fault::none, {step_count}, {}, {}, {}, word});
+  }
 
   [[nodiscard]] constexpr bool narrow(Num x) const {
     if (x.symbol == 0) return x.factor >= INT32_MIN && x.factor <= INT32_MAX;
@@ -137,12 +143,19 @@ class Context {
     return 1;
   }
 
+  [[nodiscard]] constexpr bool word(Num x) const {
+    return narrow(x) || (x.symbol != 0 && x.factor == 1 && steps[x.symbol - 1].word);
+  }
+
   constexpr Num divide(Op op, Num x, Num y) {
     if (x.factor == 0 || y.factor == 0) return {};
     if ((y.symbol == 0 || y.symbol == x.symbol) && x.factor % y.factor == 0) {
       return op == Op::mod ? Num{} : Num{x.factor / y.factor, x.symbol - y.symbol};
     }
-    if (x.symbol != 0 || y.symbol != 0) return record(op, narrow(x) && narrow(y), x, y);
+    if (x.symbol != 0 || y.symbol != 0) {
+      const bool shrinks = op == Op::mod || (op == Op::div && y.symbol == 0 && y.factor > 1);
+      return record({op, narrow(y) && (shrinks ? word(x) : narrow(x)), Fault::none, {}, x, y, {}, word(x) && word(y)});
+    }
     return {op == Op::mod ? x.factor % y.factor : x.factor / y.factor + (op == Op::ceil_div ? 1 : 0)};
   }
 
