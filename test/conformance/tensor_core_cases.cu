@@ -71,7 +71,8 @@ struct Descriptors {
 };
 
 constexpr uint64_t descriptor(uint64_t start, uint64_t leading, uint64_t stride, int swizzle, uint64_t base = 0) {
-  const uint64_t mode = swizzle == 0 ? 0 : swizzle == 128 ? 1 : swizzle == 64 ? 2 : 3;
+  constexpr uint64_t modes[] = {0, 3, 2, 0, 1};
+  const uint64_t mode = modes[swizzle / 32];
   return start >> 4 | leading >> 4 << 16 | stride >> 4 << 32 | base << 49 | mode << 62;
 }
 

@@ -30,6 +30,7 @@ __global__ void shuffle(const uint32_t* in, uint32_t* out) {
   *out = __shfl_xor_sync(lane < 8 ? 0xffU : ~0xffU, value, 3);
 }
 
+// NOLINTBEGIN(readability-implicit-bool-conversion): CUDA takes predicates as int.
 __global__ void vote(const uint32_t* in, uint32_t* out) {
   const bool bit = (in[threadIdx.x] >> 9 & 1) != 0;
   out += threadIdx.x * 10;
@@ -44,6 +45,7 @@ __global__ void vote(const uint32_t* in, uint32_t* out) {
   if (threadIdx.x % 32 >= 20) return;
   *out = __ballot_sync(all_lanes, bit);
 }
+// NOLINTEND(readability-implicit-bool-conversion)
 
 __global__ void update_atomically(const uint32_t* in, uint32_t* out) {
   __shared__ uint32_t histogram[8];
@@ -93,7 +95,8 @@ __global__ void pass_wide_flags(const uint32_t* in, uint32_t* out) {
 __global__ void __launch_bounds__(384, 1)
     hand_over([[maybe_unused]] const uint32_t* in, [[maybe_unused]] uint32_t* out) {
 #if WEFT_HAS_WGMMA
-  __shared__ uint32_t first[128], second[128];
+  __shared__ uint32_t first[128];
+  __shared__ uint32_t second[128];
   __shared__ uint64_t barriers[2];
   const uint32_t full = shared_address(barriers);
   const uint32_t empty = full + 8;

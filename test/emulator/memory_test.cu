@@ -95,7 +95,7 @@ TEST_P(Memory, SharedMemoryThatNobodyWrote) {
 
 enum class Sync : std::uint8_t { none, warp, block };
 
-__global__ void swap_with_partner(int* out, unsigned distance, Sync before_read, Sync before_reuse) {
+__global__ void trade_with_partner(int* out, unsigned distance, Sync before_read, Sync before_reuse) {
   __shared__ int slots[64];
   const auto synchronise = [](Sync sync) {
     if (sync == Sync::warp) __syncwarp();
@@ -110,21 +110,21 @@ __global__ void swap_with_partner(int* out, unsigned distance, Sync before_read,
   slots[threadIdx.x] = 2;  // [reuse]
 }
 
-void swap(unsigned distance, Sync before_read, Sync before_reuse) {
+void trade(unsigned distance, Sync before_read, Sync before_reuse) {
   Buffer<int> out(64);
-  launch(swap_with_partner, {.block = 64}, out.device(), distance, before_read, before_reuse);
+  launch(trade_with_partner, {.block = 64}, out.device(), distance, before_read, before_reuse);
 }
 
 TEST_P(Memory, MissingBarrierBeforeARead) {
   const auto race = refused_with("shared-memory race", "of slots", line_of("publish"), line_of("fetch"));
-  EXPECT_THAT([] { swap(1, Sync::none, Sync::block); }, race);
-  EXPECT_THAT([] { swap(32, Sync::warp, Sync::block); }, race);
-  swap(1, Sync::warp, Sync::warp);
-  swap(32, Sync::block, Sync::block);
+  EXPECT_THAT([] { trade(1, Sync::none, Sync::block); }, race);
+  EXPECT_THAT([] { trade(32, Sync::warp, Sync::block); }, race);
+  trade(1, Sync::warp, Sync::warp);
+  trade(32, Sync::block, Sync::block);
 }
 
 TEST_P(Memory, MissingBarrierBeforeReuse) {
-  EXPECT_THAT([] { swap(32, Sync::block, Sync::none); },
+  EXPECT_THAT([] { trade(32, Sync::block, Sync::none); },
               refused_with("shared-memory race", line_of("fetch"), line_of("reuse")));
 }
 

@@ -38,9 +38,9 @@ struct Storage {
 };
 
 __device__ void produce(Storage& shared, const TensorMap& in, Bug bug) {
-  const uint32_t bytes = bug == Bug::too_many_bytes  ? stage_bytes + 16
-                         : bug == Bug::too_few_bytes ? stage_bytes / 2
-                                                     : stage_bytes;
+  uint32_t bytes = stage_bytes;
+  if (bug == Bug::too_many_bytes) bytes += 16;
+  if (bug == Bug::too_few_bytes) bytes /= 2;
   for (int step = 0; step < steps; ++step) {
     const int stage = step % stages;
     const int row = static_cast<int>(cluster_rank()) * side / 2;

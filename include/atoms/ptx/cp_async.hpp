@@ -9,7 +9,8 @@ namespace weft::ptx {
 template <int Bytes>
 WEFT_DEVICE void cp_async(uint32_t destination, const void* source, uint32_t source_bytes) {
   static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16, "cp.async copies 4, 8 or 16 bytes");
-  if constexpr (Bytes == 16) {  // The only size that may bypass L1.
+  // Only 16 bytes may bypass L1.
+  if constexpr (Bytes == 16) {  // NOLINT(bugprone-branch-clone): the emulator has no caches.
     WEFT_INSTRUCTION(cp_async(destination, source, Bytes, source_bytes),
                      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(destination), "l"(source),
                      "r"(source_bytes) : "memory");

@@ -26,6 +26,7 @@ inline constexpr char comment_if<true>[] = "/*";
 
 // An asm statement cannot have a variable number of operands, so one statement lists all 128 accumulators and opens a
 // PTX comment after the last that N uses. The rest are bound to a spare variable, which ptxas drops.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 // clang-format off
 #define WEFT_ACCUMULATOR_LIST \
   "%0,%1,%2,%3%128,%4,%5,%6,%7%129,%8,%9,%10,%11%130,%12,%13,%14,%15%131" \
@@ -46,6 +47,7 @@ inline constexpr char comment_if<true>[] = "/*";
 #define WEFT_CUTS WEFT_TIMES_4(WEFT_CUT_4, 8, 32), WEFT_CUT_4(136), WEFT_CUT_4(168), WEFT_CUT_4(200), \
   WEFT_CUT_1(232), WEFT_CUT_1(240), WEFT_CUT_1(248)
 // clang-format on
+// NOLINTEND(bugprone-macro-parentheses)
 
 // acc = A * B, plus acc if `accumulate`. `acc` is the fragment's own N / 2 values, not a copy: they are written until
 // the group has been waited for. An operand is "transposed" when it is M- or N-major.
