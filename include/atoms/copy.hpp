@@ -125,7 +125,7 @@ WEFT_HOST_DEVICE void copy_if(const Atom& atom, const Predicate& predicate, cons
                               Where where = {}) {
   static_assert(Atom::threads == 1, "weft: a whole warp issues this atom, so threads cannot opt out of it");
   detail::for_each_run<Atom>(source, destination, where, [&](auto i, auto from, auto to) {
-    if (predicate(i * Atom::values)) atom.issue(from, to, where);
+    if (detail::call(predicate, i * Atom::values)) atom.issue(from, to, where);
   });
 }
 

@@ -115,8 +115,9 @@ namespace detail {
 
 template <class T, int64_t N, class L>
 WEFT_DEVICE void pin(Tensor<Registers<T, N>, L>& accumulator) {
+  // By index: with a range-for, nvcc leaves 64 values or more in local memory.
   WEFT_UNROLL
-  for (T& value : accumulator.engine.values) ptx::pin(value);
+  for (int i = 0; i < N; ++i) ptx::pin(accumulator.engine.values[i]);
 }
 
 }  // namespace detail

@@ -17,7 +17,25 @@ WEFT_VALUE_END
 
 namespace weft {
 
+// A lambda belongs to the side on which it is written, and nvcc objects to a function for both sides calling it.
+#ifdef __CUDACC__
+#define WEFT_CALLS_LAMBDA _Pragma("nv_exec_check_disable")
+#else
+#define WEFT_CALLS_LAMBDA
+#endif
+
+namespace detail {
+
+WEFT_CALLS_LAMBDA
+template <class Function, class Argument>
+WEFT_HOST_DEVICE constexpr decltype(auto) call(Function& function, const Argument& argument) {
+  return function(argument);
+}
+
+}  // namespace detail
+
 // body(i) for each i below `count`; unrolled if that is static, which keeps fragments in registers.
+WEFT_CALLS_LAMBDA
 template <class Count, class Body>
 WEFT_HOST_DEVICE constexpr void for_each_index(Count count, Body body) {
   if constexpr (is_static<Count>) {
@@ -47,7 +65,7 @@ WEFT_HOST_DEVICE constexpr void clear(T&& tensor) {
 template <AnyTensor S, AnyTensor D, class Function>
 WEFT_HOST_DEVICE constexpr void transform(const S& source, D&& destination, Function function, Where where = {}) {
   for_each_index(detail::lifted<value::common_size, detail::Form::tuple>(where, source.shape(), destination.shape()),
-                 [&](auto i) { destination(i) = static_cast<ElementOf<D>>(function(source(i))); });
+                 [&](auto i) { destination(i) = static_cast<ElementOf<D>>(detail::call(function, source(i))); });
 }
 
 // One element at a time, converting if the types differ. For wider accesses, copy through an atom.
@@ -75,7 +93,7 @@ WEFT_HOST_DEVICE constexpr void copy_if(const Predicate& predicate, const S& sou
                                         Where where = {}) {
   for_each_index(detail::lifted<value::common_size, detail::Form::tuple>(where, source.shape(), destination.shape()),
                  [&](auto i) {
-                   if (predicate(i)) destination(i) = static_cast<ElementOf<D>>(source(i));
+                   if (detail::call(predicate, i)) destination(i) = static_cast<ElementOf<D>>(source(i));
                  });
 }
 
