@@ -29,7 +29,7 @@ class HostArray {
   T& operator[](int64_t index) const { return data_[index]; }
 
  private:
-  void swap(HostArray& other) {
+  void swap(HostArray& other) noexcept {
     T* const data = data_;
     const int64_t size = size_;
     data_ = other.data_;

@@ -1,20 +1,14 @@
 // Each family computes on the GPUs that it is for, and says what is missing on the others.
 #include "families.hpp"
 
+#include <support/device.hpp>
 #include <support/errors.hpp>
-#include <tensor/buffer.hpp>
 #include <tensor/compare.hpp>
 #include <tensor/reference.hpp>
 #include <tensor/tensor.hpp>
 
 namespace weft::test {
 namespace {
-
-int capability() {
-  cudaDeviceProp device{};
-  check_cuda(cudaGetDeviceProperties(&device, 0), "read the GPU's properties");
-  return 10 * device.major + device.minor;
-}
 
 template <class T>
 void expect_computes(void (*kernel)(const Operands<T>&), int k = 200) {

@@ -244,12 +244,4 @@ testing::AssertionResult computes(const Case& test) try {
   return testing::AssertionFailure() << error.what() << '\n' << test;
 }
 
-bool runs_here(const KernelInfo& kernel) {
-  int major = 0;
-  int minor = 0;
-  check_cuda(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0), "read the compute capability");
-  check_cuda(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, 0), "read the compute capability");
-  return kernel.min_sm <= 10 * major + minor && 10 * major + minor <= kernel.max_sm;
-}
-
 }  // namespace weft::test

@@ -137,8 +137,6 @@ inline constexpr TypePair type_pairs[] = {{Type::f16, Type::f16},
                                           {Type::f32, Type::f32}};
 inline constexpr Order orders[] = {Order::row, Order::column};
 
-bool runs_here(const KernelInfo& kernel);
-
 // A non-blocking stream.
 class Stream {
  public:

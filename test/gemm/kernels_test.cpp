@@ -1,5 +1,6 @@
 // Every precompiled kernel, forced by name.
 #include <set>
+#include <support/device.hpp>
 #include <support/errors.hpp>
 
 #include "harness.hpp"
@@ -10,7 +11,7 @@ namespace {
 class EachKernel : public testing::TestWithParam<int> {
  protected:
   void SetUp() override {
-    if (runs_here(kernel)) return;
+    if (kernel.min_sm <= capability() && capability() <= kernel.max_sm) return;
     EXPECT_THAT([&] { Problem({.input = types[0].input, .kernel = kernel.name}).launch(); }, refused_with(kernel.name));
     GTEST_SKIP() << "not for this GPU";
   }

@@ -3,9 +3,6 @@ if(NOT LibCsv_FOUND OR NOT TARGET CUDA::cublasLt)
   message(STATUS "Weft: leaving out weft-profiler, which needs cuBLAS and libcsv (Debian: libcsv-dev)")
   return()
 endif()
-if(NOT TARGET weft::gemm)
-  return()
-endif()
 
 # Everything that makes no CUDA call, and so serves both programs.
 add_library(weft_profiler_core STATIC

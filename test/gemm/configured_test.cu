@@ -1,0 +1,114 @@
+// gemm<Config>, which builds one kernel from the headers.
+#include <gemm/gemm.hpp>
+#include <support/device.hpp>
+#include <support/errors.hpp>
+
+#include "harness.hpp"
+
+namespace weft::test {
+namespace {
+
+template <class T, Order MemoryOrder>
+Matrix<T, MemoryOrder> typed(const GuardedMatrix& matrix) {
+  Matrix<T, MemoryOrder> result(nullptr, 0, 0, 0);
+  static_cast<AnyMatrix&>(result) = matrix.view();
+  return result;
+}
+
+template <Config config, class Input, class Output, Order A, Order B, Order D>
+struct Form {
+  static constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
+  static constexpr bool splits = !hopper || !config.persistent;
+  static constexpr bool aligned = config.aligned;
+
+  static Case with_formats(Case test) {
+    test.input = type_of<Input>;
+    test.output = type_of<Output>;
+    test.a.order = A;
+    test.b.order = B;
+    test.d.order = D;
+    test.a.alignment = test.b.alignment = aligned ? 8 : 1;
+    return test;
+  }
+
+  static void launch(const Problem& problem) {
+    gemm<config>(typed<Input, A>(problem.a), typed<Input, B>(problem.b), typed<Output, D>(problem.d), problem.options);
+  }
+
+  static testing::AssertionResult computes(const Case& test) {
+    Problem problem(with_formats(test));
+    launch(problem);
+    return problem.verify();
+  }
+};
+
+constexpr Order row = Order::row;
+constexpr Order column = Order::column;
+
+// Named structs keep the tests' names short.
+struct Persistent : Form<Config{.tile = {128, 64}}, bf16, bf16, row, row, column> {};
+struct OneTile : Form<Config{.tile = {64, 32}, .stages = 3, .persistent = false}, f16, float, column, column, row> {};
+struct Multistage : Form<Config{.mainloop = Mainloop::multistage, .tile = {64, 32}}, f16, f16, column, row, column> {};
+struct Unaligned
+    : Form<Config{.mainloop = Mainloop::multistage, .tile = {32, 64}, .aligned = false}, f16, float, row, row, row> {};
+
+template <class F>
+class Configured : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (F::hopper && capability() != 90) GTEST_SKIP() << "needs sm_90a";
+  }
+
+  template <class... Parts>
+  static void expect_refused(const Case& test, Parts... parts) {
+    Problem problem(F::with_formats(test));
+    EXPECT_THAT([&] { F::launch(problem); }, refused_with("configured_test.cu", parts...));
+    EXPECT_TRUE(problem.d.device_matches_host());
+  }
+};
+
+using Forms = testing::Types<Persistent, OneTile, Multistage, Unaligned>;
+TYPED_TEST_SUITE(Configured, Forms);
+
+TYPED_TEST(Configured, Computes) {
+  EXPECT_TRUE(TypeParam::computes({.m = 136, .n = 144, .k = 200}));
+  EXPECT_TRUE(
+      TypeParam::computes({.m = 75, .n = 131, .k = 77, .batch_count = 2, .c = Storage{}, .alpha = -2, .beta = 0.5F}));
+  EXPECT_TRUE(TypeParam::computes({.m = 131, .n = 139, .k = 40, .scalars_on_device = true, .max_sms = 1}));
+}
+
+TYPED_TEST(Configured, NeedsNoProduct) {
+  EXPECT_TRUE(TypeParam::computes({.m = 0, .n = 40, .k = 8}));
+  for (const float beta : {0.F, 3.F}) {
+    EXPECT_TRUE(TypeParam::computes({.m = 72, .n = 40, .k = 0, .beta = beta}));
+    EXPECT_TRUE(TypeParam::computes({.m = 72, .n = 40, .k = 64, .alpha = 0, .beta = beta}));
+    EXPECT_TRUE(TypeParam::computes({.m = 72, .n = 40, .k = 64, .alpha = 0, .beta = beta, .scalars_on_device = true}));
+  }
+}
+
+TYPED_TEST(Configured, SplitsKOnlyWithinACluster) {
+  const Case test = {.m = 70, .n = 45, .k = 650, .beta = 1, .split_k = 3};
+  if (TypeParam::splits && capability() >= 90) {
+    EXPECT_TRUE(TypeParam::computes(test));
+  } else {
+    this->expect_refused(test, "split_k = 3", "at most 1");
+  }
+  this->expect_refused({.m = 8, .n = 8, .k = 1024, .split_k = 9}, "split_k = 9");
+}
+
+TYPED_TEST(Configured, TakesMisalignedInputsOnlyIfBuiltForThem) {
+  const Case offset = {.m = 40, .n = 40, .k = 40, .b = {.offset = 1}};
+  const Case pointers = {.m = 40, .n = 40, .k = 40, .batch_count = 2, .a = {.batching = Batching::pointers}};
+  if (TypeParam::aligned) {
+    this->expect_refused(offset, "B (at", "16 bytes", ".aligned = false");
+    this->expect_refused(pointers, "A (at", "array of pointers");
+  } else {
+    EXPECT_TRUE(TypeParam::computes(offset));
+    EXPECT_TRUE(TypeParam::computes(pointers));
+  }
+}
+
+TYPED_TEST(Configured, RefusesAKernelsName) { this->expect_refused({.kernel = "any"}, "options.kernel"); }
+
+}  // namespace
+}  // namespace weft::test
