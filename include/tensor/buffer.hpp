@@ -59,8 +59,8 @@ class Buffer {
     upload(where);
   }
 
-  void upload(Where where = {}) { transfer(device_, host(), cudaMemcpyHostToDevice, where); }
-  void download(Where where = {}) { transfer(host(), device_, cudaMemcpyDeviceToHost, where); }
+  void upload(Where where = {}) { transfer(device_, static_cast<const void*>(host()), cudaMemcpyHostToDevice, where); }
+  void download(Where where = {}) { transfer(static_cast<void*>(host()), device_, cudaMemcpyDeviceToHost, where); }
 
  private:
   // cudaMemcpy alone is not ordered with non-blocking streams, and may return before an upload has arrived.

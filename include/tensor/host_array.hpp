@@ -22,7 +22,7 @@ class HostArray {
     swap(other);
     return *this;
   }
-  ~HostArray() { std::free(data_); }
+  ~HostArray() { std::free(static_cast<void*>(data_)); }
 
   [[nodiscard]] T* data() const { return data_; }
   [[nodiscard]] int64_t size() const { return size_; }

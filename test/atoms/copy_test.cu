@@ -22,8 +22,8 @@ WEFT_HOST_DEVICE auto dense(T* data) {
 }
 
 template <class T>
-WEFT_HOST_DEVICE auto pitched(T* data, int rows, int columns, int pitch) {
-  return make_tensor(make_gmem_ptr(data), make_shape(rows, columns), make_stride(pitch, _1{}));
+WEFT_HOST_DEVICE auto pitched(T* data, int lines, int length, int pitch) {
+  return make_tensor(make_gmem_ptr(data), make_shape(lines, length), make_stride(pitch, _1{}));
 }
 
 // A row-major array of `rows` x `columns`, holding element(row, column).

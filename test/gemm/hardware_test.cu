@@ -80,7 +80,7 @@ struct Signals {
 };
 
 __global__ void hold_until_released(volatile Signals* signals) {
-  constexpr long long patience = 10'000'000'000;  // clocks, so that a failure is not a hang
+  constexpr long long patience = 2'000'000'000;  // clocks, so that a failure is not a hang
   const long long start = clock64();
   while (signals->release == 0) {
     if (clock64() - start < patience) continue;
@@ -130,6 +130,7 @@ void warm_up(Problem& problem, cudaStream_t stream) {
 TEST(OtherWork, ACallReturnsBeforeItsStreamIsFree) {
   const Stream stream;
   for (const Case& test : paths) {
+    SCOPED_TRACE(test);
     Problem problem(test);
     warm_up(problem, stream);
     {
@@ -148,6 +149,7 @@ TEST(OtherWork, NoKernelNeedsAllItsBlocksResident) {
   tests.push_back({.m = 2176, .n = 2176, .k = 1024, .beta = 1});
   tests.push_back({.m = 768, .n = 768, .k = 4096, .beta = 1});
   for (const Case& test : tests) {
+    SCOPED_TRACE(test);
     Problem problem(test);
     warm_up(problem, stream);
     {

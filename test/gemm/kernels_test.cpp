@@ -48,24 +48,24 @@ class EachKernel : public testing::TestWithParam<int> {
 
   const KernelInfo& kernel = gemm_kernel(GetParam());
   const std::vector<TypePair> types = types_of(kernel);
+  const Dims tile = kernel.tile;
 };
 
 TEST_P(EachKernel, RaggedTiles) {
-  const auto [m, n, k] = kernel.tile;
   // The emulator is slow, so there each kernel takes two of the eight formats.
   for (int format = emulated ? GetParam() % 4 : 0; format < 8; format += emulated ? 4 : 1) {
     // Several tiles for each block, and enough of K to go round the ring of stages.
-    Case test = sized(format, m + 11, n + 19, k * (kernel.stages + 1) - 3);
+    Case test = sized(format, tile.m + 11, tile.n + 19, tile.k * (kernel.stages + 1) - 3);
     test.beta = format % 3 == 0 ? 0 : -2;
-    test.max_sms = kernel.cluster;
+    const std::string_view name = kernel.name;
+    if (!name.starts_with("wgmma") || name.starts_with("wgmma_persistent")) test.max_sms = kernel.cluster;
     test.guard_bands = format % 2 == 0;
     expect_computes(test);
   }
 }
 
 TEST_P(EachKernel, BatchWithAnOddOutput) {
-  const auto [m, n, k] = kernel.tile;
-  Case test = sized(GetParam(), std::max(m - 3, 1), n + 1, k + 1);
+  Case test = sized(GetParam(), std::max(tile.m - 3, 1), tile.n + 1, tile.k + 1);
   test.batch_count = 3;
   test.d = {.order = orders[GetParam() / 2 % 2], .offset = 1};
   test.c = Storage{.order = orders[GetParam() % 2]};
@@ -76,10 +76,10 @@ TEST_P(EachKernel, BatchWithAnOddOutput) {
 
 // Stream-K and the kernels for tiny matrices cut K in their own way or not at all, and refuse split_k.
 TEST_P(EachKernel, SplitK) {
-  const auto [m, n, k] = kernel.tile;
   const std::string name = kernel.name;
   for (const int split_k : {2, 3, 9}) {
-    Case test = sized(GetParam() + split_k, std::max(m - 3, 1), std::max(n - 1, 1), (split_k + 1) * k + 1);
+    Case test =
+        sized(GetParam() + split_k, std::max(tile.m - 3, 1), std::max(tile.n - 1, 1), (split_k + 1) * tile.k + 1);
     test.beta = 1;
     test.split_k = split_k;
     if (name.find("streamk") != std::string::npos || name.starts_with("tiny")) {

@@ -25,7 +25,9 @@ constexpr std::array catalogue = {kernel("mma_bf16", Type::bf16, 64, 3), kernel(
 
 Settings parse(Words words) {
   words.insert(words.begin(), "weft-profiler");
-  return parse_command_line(static_cast<int>(words.size()), words.data()).value();
+  const std::optional<Settings> settings = parse_command_line(static_cast<int>(words.size()), words.data());
+  if (!settings) throw Error("it printed the help");
+  return *settings;
 }
 
 KernelChoice choose(const Settings& settings) {

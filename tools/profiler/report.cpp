@@ -128,8 +128,8 @@ std::string ScreenReport::add(const Outcome& outcome) {
     }
     shown.push_back(&result);
   }
-  std::ranges::stable_sort(shown, {},
-                           [](const Result* result) { return result->timing.value_or(Timing{HUGE_VAL}).microseconds; });
+  std::ranges::sort(shown, {},
+                    [](const Result* result) { return result->timing.value_or(Timing{HUGE_VAL}).microseconds; });
 
   const int digits = static_cast<int>(std::to_string(total_).size());
   std::string label = format("%*zu/%zu %s", digits, ++done_, total_, suite_and_label(problem).c_str());

@@ -1,6 +1,9 @@
 #include "session.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
 
 #include "text.hpp"
 
@@ -20,6 +23,20 @@ Result refusal(Provider provider, const std::string& reason) {
   result.provider = provider;
   result.reason = reason;
   return result;
+}
+
+// Also drops those that were refused, and repeats of one plan.
+void keep_promising(std::vector<Contender>& contenders, double within) {
+  double best = std::numeric_limits<double>::infinity();
+  for (const Contender& contender : contenders) {
+    if (contender.call) best = std::min(best, contender.result.predicted_microseconds);
+  }
+  if (std::isinf(best)) return;
+  std::set<std::string> plans;
+  std::erase_if(contenders, [&](const Contender& contender) {
+    const Result& result = contender.result;
+    return !contender.call || result.predicted_microseconds > within * best || !plans.insert(result.description).second;
+  });
 }
 
 }  // namespace
@@ -81,6 +98,7 @@ std::vector<Contender> Session::weft_contenders(const Operands& operands) const 
       contenders.push_back(weft_contender(operands, kernel, static_cast<int>(split_k)));
     }
   }
+  if (settings_.within > 0) keep_promising(contenders, settings_.within);
   return contenders;
 }
 

@@ -92,6 +92,8 @@ void add_kernel_flags(CLI::App& app, Settings& settings) {
   add_sizes(app, "--cluster", filter.cluster, "Blocks in a cluster");
   add_sizes(app, "--split_k_slices,--split-k-slices", settings.split_k, "Pieces to cut K into; 0 lets the model pick",
             0);
+  app.add_option("--within", settings.within, "Leave out kernels predicted to take more than this many times the best")
+      ->check(CLI::Range(1.0, 1e9));
   app.add_option("--max-sms", settings.max_sms, "A cap on the SMs that Weft uses")->check(CLI::Range(0, 100000));
   app.add_option("--workspace-mib", settings.workspace_mib, "Lend Weft a workspace of this size")
       ->check(CLI::Range(0, 1 << 20));

@@ -27,6 +27,7 @@ struct Settings {
 
   KernelFilter filter;
   std::vector<int64_t> split_k = {0};
+  double within = 0;  // 0: no filter
   int max_sms = 0;
   size_t workspace_mib = 0;
 
