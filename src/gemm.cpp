@@ -53,7 +53,7 @@ size_t workspace_offered(const GemmOptions& options, Where where) {
 }
 
 void run(Problem problem, const Choice& choice, char* workspace, LaunchContext context) {
-  if (choice.kernel == tiny_kernel) return launch_tiny(problem, context);
+  if (choice.kernel == tiny_kernel) return launch_tiny(problem, choice.dealing, context);
   if (choice.repack_a || choice.repack_b) {
     const AnyMatrix a = choice.repack_a ? packed_like(problem.a, workspace) : AnyMatrix{};
     const AnyMatrix b = choice.repack_b ? packed_like(problem.b, workspace + choice.workspace.b) : AnyMatrix{};

@@ -15,7 +15,7 @@ struct CompiledKernel {
 template <int Index>
 CompiledKernel compiled_kernel();
 
-void launch_tiny(const Problem& problem, const LaunchContext& context);
+void launch_tiny(const Problem& problem, const Dealing& dealing, const LaunchContext& context);
 // Copies each input whose `packed` is not empty.
 void launch_repack(const Problem& problem, const AnyMatrix& packed_a, const AnyMatrix& packed_b,
                    const LaunchContext& context);

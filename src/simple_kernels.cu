@@ -9,11 +9,11 @@ namespace weft::library {
 
 using Sum = SumKernel<OneOf<OfType<bf16>, OfType<f16>, OfType<float>>>;
 
-void launch_tiny(const Problem& problem, const LaunchContext& context) {
+void launch_tiny(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
   switch (problem.a.type) {
-    case Type::f16: return TinyKernel<f16, OneOf<OfType<f16>, OfType<float>>>::launch(problem, context);
-    case Type::bf16: return TinyKernel<bf16, OneOf<OfType<bf16>, OfType<float>>>::launch(problem, context);
-    case Type::f32: return TinyKernel<float, OneOf<OfType<float>>>::launch(problem, context);
+    case Type::f16: return TinyKernel<f16, OneOf<OfType<f16>, OfType<float>>>::launch(problem, dealing, context);
+    case Type::bf16: return TinyKernel<bf16, OneOf<OfType<bf16>, OfType<float>>>::launch(problem, dealing, context);
+    case Type::f32: return TinyKernel<float, OneOf<OfType<float>>>::launch(problem, dealing, context);
   }
 }
 

@@ -7,9 +7,9 @@ namespace weft {
 
 namespace detail {
 
-constexpr Config persistent(int m, int n) { return with_defaults({.tile = {m, n}}, 2); }
-constexpr Config one_tile(int m, int n, int warps, int blocks_per_sm) {
-  return with_defaults({.tile = {m, n}, .warps = {warps}, .persistent = false, .blocks_per_sm = blocks_per_sm}, 2);
+constexpr Config persistent(Dims tile) { return with_defaults({.tile = tile}, 2); }
+constexpr Config one_tile(Dims tile, int blocks_per_sm) {
+  return with_defaults({.tile = tile, .persistent = false, .blocks_per_sm = blocks_per_sm}, 2);
 }
 constexpr Config multistage(Dims tile, int stages, bool aligned, int blocks_per_sm, Dims warps = {}) {
   return with_defaults({Mainloop::multistage, tile, stages, warps, 1, false, aligned, blocks_per_sm}, 2);
@@ -19,25 +19,29 @@ constexpr Config multistage(Dims tile, int stages, bool aligned, int blocks_per_
 
 // For f16 and bf16. The tiny kernel, which has no Config, follows them.
 inline constexpr Config catalogue[] = {
-    detail::persistent(128, 256),
-    detail::persistent(128, 192),
-    detail::persistent(128, 160),
-    detail::persistent(128, 128),
-    detail::persistent(128, 64),
-    detail::one_tile(128, 256, 8, 1),
-    detail::one_tile(128, 128, 8, 1),
-    detail::one_tile(128, 64, 8, 2),
-    detail::one_tile(64, 128, 4, 2),
-    detail::one_tile(64, 64, 4, 2),
-    detail::one_tile(64, 32, 4, 2),
-    detail::one_tile(64, 16, 4, 2),
+    detail::persistent({128, 256, 64}),
+    detail::persistent({128, 192, 64}),
+    detail::persistent({128, 160, 64}),
+    detail::persistent({128, 128, 64}),
+    detail::persistent({128, 64, 64}),
+    detail::one_tile({128, 128, 64}, 1),
+    detail::one_tile({64, 128, 128}, 1),
+    detail::one_tile({64, 128, 64}, 2),
+    detail::one_tile({64, 64, 128}, 1),
+    detail::one_tile({64, 64, 64}, 2),
+    detail::one_tile({64, 32, 128}, 1),
+    detail::one_tile({64, 32, 128}, 2),
+    detail::one_tile({64, 16, 128}, 2),
     detail::multistage({128, 256, 64}, 3, true, 1),
     detail::multistage({128, 128, 32}, 4, true, 2),
-    detail::multistage({64, 64, 64}, 3, true, 2),
+    detail::multistage({64, 64, 32}, 4, true, 4),
     detail::multistage({32, 32, 64}, 4, true, 4),
-    detail::multistage({64, 64, 64}, 2, false, 2),
-    detail::multistage({64, 32, 128}, 2, false, 2),
-    detail::multistage({32, 32, 64}, 2, false, 4),
+    detail::multistage({32, 32, 32}, 2, true, 16, {1, 1}),
+    detail::multistage({16, 16, 32}, 2, true, 24, {1, 1}),
+    detail::multistage({64, 64, 64}, 2, false, 2, {4, 2}),
+    detail::multistage({64, 16, 128}, 2, false, 2, {4, 2}),
+    detail::multistage({32, 32, 128}, 2, false, 2, {2, 4}),
+    detail::multistage({16, 16, 32}, 2, false, 16, {1, 1}),
 };
 
 inline constexpr int catalogue_size = sizeof catalogue / sizeof catalogue[0];

@@ -96,6 +96,12 @@ void gemm(const Matrix<TA, OA>& a, const Matrix<TB, OB>& b, const Matrix<TD, OD>
     dealing.cluster_m = config.cluster;
   }
   if (config.persistent || (!hopper && options.max_sms > 0 && options.split_k <= 1)) dealing.resident_blocks = sms;
+  if (dealing.resident_blocks == 0 && sms < build.multiprocessors) {
+    if (const int blocks = make_schedule(problem, config.tile, dealing).blocks(); blocks > sms) {
+      refuse(where, "gemm: this Config needs %lld blocks, and cannot keep to max_sms = %lld; use a persistent one",
+             blocks, sms);
+    }
+  }
   launch_gemm<config, Kernel>(problem, dealing, {options.stream, build.overlaps, nullptr, where});
 }
 

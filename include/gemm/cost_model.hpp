@@ -1,51 +1,156 @@
-// Predicts the time of a choice.
+// Predicts how long a choice takes. Plain C++.
+//
+// A kernel's time is its fixed cost, plus the greatest of four bounds: the work of the busiest SM, the chain of loads
+// that one block waits for, one pass over device memory, and the traffic from L2. Near a tie they add somewhat.
+// Passes before and after it are added on. The coefficients describe kernels, not problems; see calibration.hpp.
 #pragma once
 
-#include <initializer_list>
-
+#include "calibration.hpp"
 #include "choice.hpp"
 
 namespace weft {
 
 class CostModel {
  public:
-  CostModel(const Problem& problem, const DeviceFacts& device, int max_sms)
+  // One kernel on the problem, before it is decided how tiles are dealt.
+  struct Tiling {
+    int kernel;
+    int rows, columns, k_tiles;
+    float tiles;
+    float step;       // nanoseconds of an SM for one k-tile
+    float tile;       // and for all else that a tile takes
+    float repacking;  // nanoseconds before the kernel
+    float at_least;   // microseconds, however the tiles are dealt
+  };
+
+  CostModel(const Problem& problem, const DeviceFacts& device, int max_sms, const Calibration& calibration)
       : p(problem),
         device_(device),
-        sms_(max_sms > 0 && max_sms < device.multiprocessors ? max_sms : device.multiprocessors) {}
+        shared_(calibration.shared),
+        kernels_(calibration.kernels),
+        sms_(max_sms > 0 && max_sms < device.multiprocessors ? max_sms : device.multiprocessors),
+        slower_(DeviceFacts{}.gigahertz / device.gigahertz),
+        per_byte_(1 / device.bytes_per_nanosecond),
+        a_bytes_(bytes(p.a)),
+        b_bytes_(bytes(p.b)),
+        d_bytes_(bytes(p.d)),
+        a_aligned_(is_aligned(p.a)),
+        b_aligned_(is_aligned(p.b)),
+        ragged_output_(!is_aligned(p.d) || p.n % 8 != 0),
+        memory_(shared_.read * per_byte_ * (a_bytes_ + b_bytes_) +
+                shared_.write * per_byte_ * d_bytes_ * (p.beta.known_zero() ? 1.0F : 2.0F)) {}
+
+  [[nodiscard]] bool repacks_a(const Config& config) const { return config.aligned && !a_aligned_; }
+  [[nodiscard]] bool repacks_b(const Config& config) const { return config.aligned && !b_aligned_; }
 
   [[nodiscard]] int sms_for(int cluster) const {
-    const int whole = sms_ / cluster * cluster;
-    return whole < device_.sms_by_cluster_size[cluster] ? whole : device_.sms_by_cluster_size[cluster];
+    return sms_ == device_.multiprocessors || sms_ > device_.sms_by_cluster_size[cluster]
+               ? device_.sms_by_cluster_size[cluster]
+               : sms_ / cluster * cluster;
   }
 
-  [[nodiscard]] int64_t tiles(const Config& config, bool swapped) const {
-    return int64_t{ceil_div(swapped ? p.n : p.m, config.tile.m)} * ceil_div(swapped ? p.m : p.n, config.tile.n) *
-           p.batches;
+  // The kernel is a template argument so that its divisions are by constants: this runs on every call.
+  template <int Kernel>
+  [[nodiscard]] Tiling tile(bool swapped) const {
+    constexpr Config config = catalogue[Kernel];
+    constexpr Dims tile = config.tile;
+    const KernelCosts& costs = kernels_[Kernel];
+    const int m = swapped ? p.n : p.m, n = swapped ? p.m : p.n;
+    Tiling t = {Kernel, ceil_div(m, tile.m), ceil_div(n, tile.n), ceil_div(p.k, tile.k), 0, costs.step, costs.tile, 0,
+                0};
+    t.tiles = real(t.rows) * real(t.columns) * real(p.batches);
+    // Lines past the edge are free to other loads, but TMA fills them more slowly than it fetches.
+    const float lines = real(m) / real(t.rows), length = real(n) / real(t.columns);
+    t.step += costs.missing_line * (tile.m + tile.n - lines - length);
+    const bool staged_as_floats = config.persistent && (bytes_of(p.d.type) == 4 || !p.beta.known_zero());
+    t.tile += (ragged_output_     ? costs.ragged_output
+               : staged_as_floats ? shared_.float_output
+                                  : costs.output) *
+              lines * length;
+    t.step *= slower_;
+    t.tile *= slower_;
+    const float repacked = (repacks_a(config) ? a_bytes_ : 0) + (repacks_b(config) ? b_bytes_ : 0);
+    if (repacked > 0) t.repacking = shared_.repack_fixed + shared_.repack_byte * per_byte_ * repacked;
+    const float busiest = t.tiles * (real(t.k_tiles) * t.step + t.tile) / real(sms_);
+    t.at_least = 1e-3F * (costs.fixed + t.repacking + (busiest > memory_ ? busiest : memory_));
+    return t;
   }
 
-  [[nodiscard]] float microseconds(const Choice& choice) const {
-    if (choice.kernel == tiny_kernel) return 1.5F + p.k * 0.1F + 1e-7F * (p.m + 3) * (p.n + 3) * p.k * p.batches;
-    const Config& config = catalogue[choice.kernel];
-    const Dealing& dealing = choice.dealing;
-    const Dims tile = config.tile;
+  [[nodiscard]] float microseconds(const Tiling& t, const Dealing& dealing) const {
+    const Config& config = catalogue[t.kernel];
+    const KernelCosts& costs = kernels_[t.kernel];
     const int pieces = dealing.cluster_pieces * dealing.global_pieces;
-    const int sms = sms_for(dealing.cluster_size());
-    if (sms == 0) return INFINITY;
-    const float waves = std::ceil(static_cast<float>(tiles(config, choice.swapped) * pieces) / sms);
-    const float rate = config.mainloop == Mainloop::tma_wgmma ? 2048 : config.aligned ? 1200 : 300;
-    const float step =
-        tile.k * std::fmax(tile.m * tile.n / rate, (tile.m / dealing.cluster_n + tile.n / dealing.cluster_m) / 20.F);
-    return 1.5F +
-           waves * (ceil_div(ceil_div(p.k, tile.k), pieces) * step + tile.m * tile.n / (config.persistent ? 32 : 8)) /
-               1700 +
-           (pieces > 1) + (choice.workspace.bytes > 0) * 2 + choice.workspace.bytes * 1e-6F;
+    const float sms = real(sms_for(dealing.cluster_size()));
+    const float blocks = real(padded(t.rows, dealing.cluster_m)) * real(padded(t.columns, dealing.cluster_n)) *
+                         real(p.batches) * real(pieces);
+    const float steps = pieces == 1 ? real(t.k_tiles) : whole(real(t.k_tiles) / real(pieces));
+    const float share = blocks / sms;
+    const float turns = dealing.stream_k ? share : whole(share);
+    const float rounds =
+        dealing.resident_blocks > 0 || config.blocks_per_sm == 1 ? turns : whole(share / real(config.blocks_per_sm));
+
+    float tile = t.tile;
+    if (dealing.cluster_pieces > 1) tile += costs.cluster_sum;
+    // Under the power limit, idle SMs lend the others some of their speed.
+    const float busiest = (turns - shared_.idle_credit * (turns - share)) * (steps * t.step + tile);
+    const float chain = rounds * (steps * costs.latency + costs.round) - costs.round;
+    const float fetched = real(config.tile.m) / real(dealing.cluster_n) + real(config.tile.n) / real(dealing.cluster_m);
+    const float cache =
+        shared_.cache_byte * blocks * steps * fetched * real(2 * config.tile.k) * 132 / real(device_.multiprocessors);
+    float time = costs.fixed + t.repacking + blend(busiest, chain, memory_, cache);
+
+    if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
+    if (dealing.cluster_pieces > 1)
+      time += shared_.cluster_fixed + costs.cluster_sum + shared_.cluster_piece * real(dealing.cluster_pieces);
+    if (dealing.stream_k)
+      time += shared_.stream_k_fixed + shared_.stream_k_helper / share + shared_.stream_k_step * steps;
+    if (dealing.global_pieces > 1) {
+      const float sums = 4 * real(p.m) * real(p.n) * real(p.batches);
+      time += shared_.sum_fixed + (shared_.sum_piece + shared_.sum_byte * sums) * real(dealing.global_pieces) +
+              (config.persistent ? shared_.float_output * real(config.tile.m * config.tile.n) : 0);
+    }
+    return 1e-3F * time;
+  }
+
+  [[nodiscard]] float tiny_microseconds() const {
+    const KernelCosts& costs = kernels_[tiny_kernel];
+    const auto in_vectors = [](const AnyMatrix& x) { return (x.ld | x.line_length() | x.batch_stride) % 4 == 0; };
+    const bool by_elements = !in_vectors(p.a) || !in_vectors(p.b);
+    const float warps = whole(real(ceil_div(p.m, 4)) * real(ceil_div(p.n, 4)) * real(p.batches) / 128) * 4;
+    const float steps = real(ceil_div(p.k, 4));
+    const float step = costs.step + (by_elements ? costs.missing_line : 0);
+    const float tile = costs.tile + (in_vectors(p.d) ? 0 : costs.ragged_output);
+    const float busiest = whole(warps / 4 / real(sms_)) * (steps * step + tile) * slower_;
+    return 1e-3F * (costs.fixed + blend(busiest, steps * costs.latency, memory_, 0));
   }
 
  private:
+  template <class Integer>
+  static constexpr float real(Integer x) {
+    return static_cast<float>(x);
+  }
+  // Rounds up, without the call that std::ceil is on most hosts.
+  static float whole(float x) {
+    const float below = real(static_cast<int64_t>(x));
+    return below < x ? below + 1 : below;
+  }
+  static int padded(int count, int cluster) { return cluster == 1 ? count : round_up(count, cluster); }
+  static float bytes(const AnyMatrix& x) { return real(x.rows * x.columns) * real(x.batch_count * bytes_of(x.type)); }
+
+  // The 4-norm.
+  static float blend(double w, double x, double y, double z) {
+    return static_cast<float>(std::sqrt(std::sqrt(w * w * w * w + x * x * x * x + y * y * y * y + z * z * z * z)));
+  }
+
   const Problem& p;
   const DeviceFacts& device_;
+  const SharedCosts& shared_;
+  const KernelCosts* kernels_;
   int sms_;
+  float slower_, per_byte_;
+  float a_bytes_, b_bytes_, d_bytes_;
+  bool a_aligned_, b_aligned_, ragged_output_;
+  float memory_;  // nanoseconds for one pass over the operands
 };
 
 }  // namespace weft

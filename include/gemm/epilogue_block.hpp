@@ -50,7 +50,8 @@ class BlockEpilogue {
   }
 
   WEFT_DEVICE void advance(bool /*all*/) {}
-  WEFT_DEVICE void finish() {}
+  template <class Stages>
+  WEFT_DEVICE void finish(Stages& /*stages*/) {}
 
  private:
   WEFT_DEVICE void sync() const { ptx::named_barrier_sync(1, threads); }
@@ -69,7 +70,8 @@ class BlockEpilogue {
       first = rank * share;
       end = first + share < lines ? first + share : lines;
       batch = work.batch + work.piece / peers_ * writer_.output.piece_batches;
-      ptx::cluster_sync();
+      ptx::cluster_arrive_shared();
+      ptx::cluster_wait();
       if (first < end) sum_over_cluster(shifted(staged, make_coord(first, _0{})), end - first);
       ptx::cluster_arrive_relaxed();
     }

@@ -90,12 +90,33 @@ class WarpEpilogue {
   // Sends one more piece of the last tile, if any is left. Before the next store(), it must have been told `all`.
   WEFT_DEVICE void advance(bool all) {
     WEFT_NO_UNROLL
-    for (bool more = has_16_bit_type; more && next_piece_ < pieces; more = all) send(next_piece_++);
+    for (bool more = has_16_bit_type; more && next_piece_ < pieces; more = all, ++next_piece_, buffer_ ^= 1) {
+      const int lane = fresh_lane();
+      const Tensor staged = staging_.rounded.tensor()(_, _, buffer_);
+      if (lane == 0) ptx::bulk_wait_read<1>();
+      __syncwarp();
+      with_piece(held_, next_piece_, [&](const auto& rounded) { stage(rounded, staged, lane); });
+      publish();
+      ship(staged, next_piece_, lane);
+    }
   }
 
-  WEFT_DEVICE void finish() {
-    advance(true);
-    if (fresh_lane() == 0) ptx::bulk_wait_read<0>();
+  // After the last tile the mainloop's stages are free, and take all its pieces at once, with no waiting between.
+  template <class Stages>
+  WEFT_DEVICE void finish(Stages& stages) {
+    using AllPieces = SharedArray<Bits, SharedLayout<Bits, Major::k, 16, width, pieces>>;
+    static_assert(sizeof(Stages) >= warps * sizeof(AllPieces),
+                  "weft: the stages must be at least the size of a tile of D");
+    const int lane = fresh_lane();
+    if (has_16_bit_type && next_piece_ == 0) {
+      const Tensor staged = reinterpret_cast<AllPieces*>(&stages)[warp_].tensor();
+      ptx::named_barrier_sync(1, Mma::thread_count);
+      stage(held_, staged, lane);
+      publish();
+      WEFT_NO_UNROLL
+      for (int piece = 0; piece < pieces; ++piece) ship(staged(_, _, piece), piece, lane);
+    }
+    if (lane == 0) ptx::bulk_wait_read<0>();
   }
 
  private:
@@ -121,21 +142,22 @@ class WarpEpilogue {
 
   static WEFT_DEVICE int fresh_lane() { return ptx::opaque(static_cast<int>(threadIdx.x)) & 31; }
 
-  WEFT_DEVICE void send(int piece) {
-    const int lane = fresh_lane();
-    const Tensor staged = staging_.rounded.tensor()(_, _, buffer_);
-    buffer_ ^= 1;
-    if (lane == 0) ptx::bulk_wait_read<1>();
+  template <class Rounded, class Staged>
+  static WEFT_DEVICE void stage(const Rounded& rounded, const Staged& staged, int lane) {
+    const auto tiled = make_tiled_copy_C(Stmatrix<Bits>{}, SideBySide{});
+    copy(tiled, rounded, tiled.get_slice(lane).partition_D(staged));
+  }
+
+  static WEFT_DEVICE void publish() {
+    ptx::fence_proxy_async();
     __syncwarp();
-    with_piece(held_, piece, [&](const auto& rounded) {
-      const auto tiled = make_tiled_copy_C(Stmatrix<Bits>{}, SideBySide{});
-      copy(tiled, rounded, tiled.get_slice(lane).partition_D(staged));
-    });
+  }
+
+  template <class Staged>
+  WEFT_DEVICE void ship(const Staged& staged, int piece, int lane) const {
     const Output& output = params_.output;
+    const auto [row, column] = corner(piece);
     if (params_.has_map) {
-      ptx::fence_proxy_async();
-      __syncwarp();
-      const auto [row, column] = corner(piece);
       if (lane == 0) {
         const Tensor coords = make_identity_tensor(make_shape(output.lines, output.length, 1));
         copy(TmaStore<Tma>{params_.map}, staged,
@@ -143,8 +165,6 @@ class WarpEpilogue {
         ptx::bulk_commit();
       }
     } else {
-      __syncwarp();
-      const auto [row, column] = corner(piece);
       const Tensor d = shifted(output.d.template matrix<Bits, Major::k>(batch_, output.lines, output.length),
                                make_coord(row, column));
       const Slabs<32, 1, width> slabs = {{output.lines - row < 16 ? output.lines - row : 16, output.length - column},

@@ -51,11 +51,6 @@ void launch_threads(int64_t count, const typename Kernel::Params& params, const 
          {dim3(blocks), dim3(Kernel::threads), 0, context.stream, dim3(1), context.overlaps, context.where}, params);
 }
 
-template <int Threads>
-WEFT_DEVICE int thread_in_grid() {
-  return static_cast<int>(blockIdx.x * Threads + threadIdx.x);
-}
-
 template <Config config, class Kernel>
 void launch_gemm(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
   const Schedule schedule = make_schedule(problem, config.tile, dealing);

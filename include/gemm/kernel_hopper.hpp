@@ -27,6 +27,7 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     const int warp = __shfl_sync(~0U, thread / 32, 0);  // uniform to the compiler, or it would serialise the wgmmas
     const int sharing = params.mainloop.blocks_sharing();
     if (thread == 0) storage.ring.init(consumers / 32, sharing);
+    if (thread == 32) MainloopT::prefetch_maps(params.mainloop);
     if (sharing > 1) ptx::cluster_arrive_relaxed();
     __syncthreads();
     if (sharing > 1) ptx::cluster_wait();
@@ -41,10 +42,11 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
         if (first) {
           MainloopT::prefetch(params.mainloop, storage.memory.stages, work);
           ptx::griddepcontrol_wait();
-          ptx::griddepcontrol_launch_dependents();
         }
         MainloopT::load(params.mainloop, storage.memory.stages, producer, work);
       }
+      // Any earlier, and the next kernel's prefetches would compete with these loads.
+      ptx::griddepcontrol_launch_dependents();
       if (sharing > 1) producer.drain();
     } else {
       if constexpr (trades_registers) ptx::setmaxnreg_inc<232>();
@@ -59,7 +61,7 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
         epilogue.store(work, accumulator);
         if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
       }
-      epilogue.finish();
+      epilogue.finish(storage.memory.stages);
     }
   }
 };

@@ -17,98 +17,123 @@ struct TinyKernel {
   static constexpr int side = 4;
   using Block = Shape<Int<side>, Int<side>>;
 
+  using Inputs = Formats<OneOf<OfType<T>>, EitherMajor, EitherMajor>;
+
   struct Params {
     Operand a, b;
-    bool a_crosses, b_crosses;  // lines run along m or n, not along k
+    Inputs format;
     int k;
     Output output;
-    Shape<int, int, int> blocks;  // along n, along m, and batches
+    Divisor blocks_n, blocks_m;
+    uint32_t count;  // of blocks of 4 x 4
   };
 
-  static void launch(const Problem& p, const LaunchContext& context) {
-    const Params params = {Operand::of(p.a),
-                           Operand::of(p.b),
-                           p.a.order == Order::column,
-                           p.b.order == Order::column,
-                           p.k,
-                           Output::of<Types>(p),
-                           {ceil_div(p.n, side), ceil_div(p.m, side), p.batches}};
-    launch_threads<TinyKernel>(size(params.blocks), params, context);
+  static void launch(const Problem& p, const Dealing& dealing, const LaunchContext& context) {
+    const int blocks_n = ceil_div(p.n, side), blocks_m = ceil_div(p.m, side);
+    const Params params = {
+        Operand::of(p.a),     Operand::of(p.b), Inputs::of(p), p.k,
+        Output::of<Types>(p), blocks_n,         blocks_m,      static_cast<uint32_t>(blocks_n * blocks_m * p.batches)};
+    const int64_t count = params.count, allowed = int64_t{dealing.resident_blocks} * threads;
+    launch_threads<TinyKernel>(allowed > 0 && allowed < count ? allowed : count, params, context);
   }
 
   static WEFT_DEVICE void run(const Params& params) {
-    const auto [n, m, batch] = idx2crd(thread_in_grid<threads>(), params.blocks);
     ptx::griddepcontrol_wait();
     ptx::griddepcontrol_launch_dependents();
-    if (batch >= get<2>(params.blocks)) return;
-    const Output& output = params.output;
-    const float alpha = output.alpha.load(), beta = output.beta.load();
-    Tensor sums = make_tensor<float>(Block{});  // (n, m)
-    clear(sums);
     WEFT_NO_UNROLL
-    for (int k = 0; k * side < params.k && alpha != 0; ++k) {
-      const Tensor a = load<T>(params.a, params.a_crosses, {output.lines, params.k}, {m, k}, batch);  // as in memory
-      const Tensor b = load<T>(params.b, params.b_crosses, {output.length, params.k}, {n, k}, batch);
-      const Tensor a_values = along_lines(a, params.a_crosses);  // (k, m)
-      const Tensor b_values = along_lines(b, params.b_crosses);  // (k, n)
-      gemm(select<1, 0>(b_values), select<1, 0>(a_values), sums);
+    for (uint32_t index = blockIdx.x * threads + threadIdx.x; index < params.count; index += gridDim.x * threads) {
+      const auto along_n = params.blocks_n.divide(static_cast<int>(index));
+      const auto along_m = params.blocks_m.divide(along_n.quotient);
+      compute(params, along_m.remainder, along_n.remainder, along_m.quotient);
     }
-    transform(sums, sums, [&](float sum) { return alpha * sum; });
-    const Shape<int, int> extent(output.lines, output.length);
-    Types::visit(output.type, [&]<class Type>(Type) {
-      using Out = typename Type::Element;
-      if (beta != 0) {
-        axpby(beta, along_lines(load<Out>(output.c, output.c_crosses, extent, {m, n}, batch), output.c_crosses), 1.0F,
-              sums);
-      }
-      Tensor results = make_fragment_like<Out>(sums);
-      convert(sums, results);
-      access<Out>(output.d, extent, {m, n}, batch, [&](auto atom, const auto& memory, const auto& coords, auto bounds) {
-        copy_clipped(atom, results, memory, coords, bounds);
-      });
-    });
   }
 
  private:
-  // move(atom, memory, coords, bounds) on a block of (place in the line, line), by vectors if it is whole and aligned.
-  template <class U, class Move>
-  static WEFT_DEVICE void access(const Operand& operand, Shape<int, int> lines_and_length, Coord<int, int> block,
-                                 int batch, Move move) {
-    const auto bounds = select<1, 0>(lines_and_length);
-    const Tensor matrix = operand.matrix<U, Major::mn>(batch, get<0>(bounds), get<1>(bounds));
-    const Tensor memory = local_tile(matrix, Block{}, select<1, 0>(block));
-    const Tensor coords = local_tile(make_identity_tensor(bounds), Block{}, select<1, 0>(block));
-    if (operand.aligned_to<U>(side, batch) && get<0>(bounds) % side == 0) {
-      const auto whole_runs =
-          make_shape(get<0>(coords(0)) + side, get<1>(bounds));  // lets the compiler drop the partial ones
-      move(VectorCopy<std::remove_const_t<U>, side>{}, memory, coords, whole_runs);
+  static WEFT_DEVICE void compute(const Params& params, int m, int n, int batch) {
+    const Output& output = params.output;
+    const float alpha = output.alpha.load(), beta = output.beta.load();
+    Tensor sums = make_tensor<float>(Block{});  // (n, m), as D lies in memory
+    clear(sums);
+
+    params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
+      const Blocks<const T, A::major> a(params.a, batch, output.lines, params.k);
+      const Blocks<const T, B::major> b(params.b, batch, output.length, params.k);
+      with_run_length(a.in_vectors && b.in_vectors, [&](auto run) WEFT_INLINE {
+        WEFT_NO_UNROLL
+        for (int k = 0; k * side < params.k && alpha != 0; ++k) {
+          const Tensor a_block = a.load(run, m, k);
+          const Tensor b_block = b.load(run, n, k);
+          gemm(b_block, a_block, sums);
+        }
+      });
+    });
+
+    transform(sums, sums, [&](float sum) { return alpha * sum; });
+    Types::visit(output.type, [&]<class Type>(Type) WEFT_INLINE {
+      using Out = typename Type::Element;
+      if (beta != 0) {
+        EitherMajor::visit(output.c_crosses ? 1 : 0, [&]<class C>(C) WEFT_INLINE {
+          const Blocks<const Out, C::major> c(output.c, batch, output.lines, output.length);
+          with_run_length(c.in_vectors, [&](auto run) WEFT_INLINE {
+            const Tensor block = c.load(run, m, n);
+            axpby(beta, select<1, 0>(block), 1.0F, sums);
+          });
+        });
+      }
+      Tensor results = make_fragment_like<Out>(sums);
+      convert(sums, results);
+      const Blocks<Out, Major::k> d(output.d, batch, output.lines, output.length);
+      with_run_length(d.in_vectors, [&](auto run) WEFT_INLINE { d.store(run, results, m, n); });
+    });
+  }
+
+  template <class Body>
+  static WEFT_DEVICE void with_run_length(bool vectors, Body body) {
+    if (vectors) {
+      body(Int<side>{});
     } else {
-      move(VectorCopy<std::remove_const_t<U>, 1>{}, memory, coords, bounds);
+      body(_1{});
     }
   }
 
-  template <class U>
-  static WEFT_DEVICE auto load(const Operand& operand, bool crosses, Shape<int, int> extent, Coord<int, int> block,
-                               int batch) {
-    Tensor fragment = make_tensor<U>(Block{});
-    access<const U>(operand, crosses ? select<1, 0>(extent) : extent, crosses ? select<1, 0>(block) : block, batch,
-                    [&](auto atom, const auto& memory, const auto& coords, auto bounds) {
-                      copy_padded(atom, memory, fragment, coords, bounds);
-                    });
-    return fragment;
-  }
+  // One matrix, as 4 x 4 blocks.
+  template <class U, Major major>
+  struct Blocks {
+    using Element = std::remove_const_t<U>;
+    decltype(Operand{}.matrix<U, major>(0, 0, 0)) matrix;
+    bool in_vectors;  // each line of a block is aligned, and wholly inside the matrix or wholly outside
 
-  // A loaded block as floats, transposed if its lines run the other way.
-  template <class Fragment>
-  static WEFT_DEVICE auto along_lines(const Fragment& block, bool crosses) {
-    Tensor values = make_tensor<float>(Block{});
-    if (crosses) {
-      copy(select<1, 0>(block), values);
-    } else {
-      copy(block, values);
+    WEFT_DEVICE Blocks(const Operand& operand, int batch, int rows, int columns)
+        : matrix(operand.matrix<U, major>(batch, rows, columns)),
+          in_vectors(operand.aligned_to<U>(side, batch) && (major == Major::k ? columns : rows) % side == 0) {}
+
+    // (rows, columns), with zeros past the edge
+    template <class Run>
+    [[nodiscard]] WEFT_DEVICE auto load(Run, int row, int column) const {
+      Tensor block = make_tensor<Element>(decltype(in_memory_order(Layout<Block>{})){});
+      clear(block);
+      copy_if(VectorCopy<Element, Run::value>{}, wanted(row, column), cut(matrix, row, column), in_memory_order(block));
+      return block;
     }
-    return values;
-  }
+
+    template <class Run, class Fragment>
+    WEFT_DEVICE void store(Run, const Fragment& lines, int row, int column) const {
+      copy_if(VectorCopy<Element, Run::value>{}, wanted(row, column), lines, cut(matrix, row, column));
+    }
+
+   private:
+    template <class X>
+    static WEFT_DEVICE auto in_memory_order(X&& x) {
+      return select < major == Major::k ? 1 : 0, major == Major::k ? 0 : 1 > (x);
+    }
+    template <class X>
+    static WEFT_DEVICE auto cut(const X& x, int row, int column) {
+      return in_memory_order(local_tile(x, Block{}, make_coord(row, column)));
+    }
+    [[nodiscard]] WEFT_DEVICE auto wanted(int row, int column) const {
+      return inside(cut(make_identity_tensor(matrix.shape()), row, column), matrix.shape());
+    }
+  };
 };
 
 }  // namespace weft

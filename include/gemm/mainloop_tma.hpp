@@ -39,6 +39,9 @@ struct TmaMainloop {
   template <class F>
   using SideB = Side<typename F::Element, F::b, tile_n>;
 
+  // What memory can deliver in the gap between two kernels; and a size from which L2 would not keep an operand anyway.
+  static constexpr size_t prefetched_bytes = 7 << 20, streaming_bytes = 16 << 20;
+
   struct Storage {
     alignas(1024) AnyElement a[tile_m * tile_k * stages];
     alignas(1024) AnyElement b[tile_n * tile_k * stages];
@@ -48,12 +51,33 @@ struct TmaMainloop {
     ptx::TensorMap a, b;
     Formats format;
     int cluster_m, cluster_n;
+    int rows, columns;               // of clusters
+    int prefetched_a, prefetched_b;  // k-tiles
+    bool a_read_once, b_read_once;
 
     [[nodiscard]] WEFT_HOST_DEVICE int blocks_sharing() const { return cluster_m * cluster_n; }
   };
 
   static Params make_params(const Problem& p, const Dealing& dealing, Where where) {
-    Params params = {{}, {}, Formats::of(p), dealing.cluster_m, dealing.cluster_n};
+    Params params = {};
+    params.format = Formats::of(p);
+    params.cluster_m = dealing.cluster_m;
+    params.cluster_n = dealing.cluster_n;
+    params.rows = ceil_div(p.m, tile_m * dealing.cluster_m);
+    params.columns = ceil_div(p.n, tile_n * dealing.cluster_n);
+    const auto streams = [](const AnyMatrix& x, int readers, int batches) {
+      return readers == 1 && x.batch_count == batches &&
+             x.rows * x.columns * batches * sizeof(AnyElement) >= streaming_bytes;
+    };
+    params.a_read_once = streams(p.a, params.columns, p.batches);
+    params.b_read_once = streams(p.b, params.rows, p.batches);
+    // Blocks that share SMs with the previous kernel start well before it ends. Others start as it ends, and there
+    // a prefetch only gets in the way of other blocks' loads of the same tile.
+    const bool early = config.blocks_per_sm > 1;
+    const int64_t lines = (int64_t{p.m} + p.n) * p.batches * dealing.cluster_pieces * dealing.global_pieces;
+    const int depth = static_cast<int>(prefetched_bytes / (lines * tile_k * sizeof(AnyElement)));
+    params.prefetched_a = early || params.columns == 1 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
+    params.prefetched_b = early || params.rows == 1 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
     if (!p.has_product()) return params;
     const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
       return S::Tma::encode(Operand::of(x).batch<const AnyElement, S::major>(rows, p.k, p.batches), shares, where);
@@ -67,14 +91,27 @@ struct TmaMainloop {
     return params;
   }
 
-  // Starts the first stages on their way into L2. That reads nothing, so it need not wait for the previous kernel.
+  static WEFT_DEVICE void prefetch_maps(const Params& params) {
+    ptx::prefetch_tensor_map(params.a);
+    ptx::prefetch_tensor_map(params.b);
+  }
+
+  // Starts the first k-tiles on their way into L2. That reads nothing, so it need not wait for the previous kernel.
+  // Of the blocks that need a tile only one asks for it: L2 is very slow to serve many prefetches of one line.
   static WEFT_DEVICE void prefetch(const Params& params, Storage& storage, const Work& work) {
-    const int end = work.k_begin + stages < work.k_end ? work.k_begin + stages : work.k_end;
+    const auto end = [&](int depth) { return work.k_begin + depth < work.k_end ? work.k_begin + depth : work.k_end; };
+    const auto fetch = []<class S>(S, const auto& map, Multicast share, bool, auto from, auto to) {
+      copy(TmaPrefetch<typename S::Tma>{map, share}, from, to);
+    };
     WEFT_NO_UNROLL
-    for (int k = work.k_begin; k < end; ++k) {
-      for_both_sides(params, storage, work, k, 0, []<class S>(S, const auto& map, Multicast share, auto from, auto to) {
-        copy(TmaPrefetch<typename S::Tma>{map, share}, from, to);
-      });
+    for (int k = work.k_begin + (params.cluster_n > 1 ? work.n / params.cluster_n : work.n);
+         k < end(params.prefetched_a); k += params.columns) {
+      with_a(params, storage, work, k, 0, fetch);
+    }
+    WEFT_NO_UNROLL
+    for (int k = work.k_begin + (params.cluster_m > 1 ? work.m / params.cluster_m : work.m);
+         k < end(params.prefetched_b); k += params.rows) {
+      with_b(params, storage, work, k, 0, fetch);
     }
   }
 
@@ -84,10 +121,11 @@ struct TmaMainloop {
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {
       const auto slot = producer.acquire((tile_m + tile_n) * tile_k * sizeof(AnyElement));
-      for_both_sides(params, storage, work, k, slot.stage,
-                     [&]<class S>(S, const auto& map, Multicast share, auto from, auto to) {
-                       copy(TmaLoad<typename S::Tma>{map, slot.barrier, share}, from, to);
-                     });
+      const auto fetch = [&]<class S>(S, const auto& map, Multicast share, bool read_once, auto from, auto to) {
+        copy(TmaLoad<typename S::Tma>{map, slot.barrier, share, read_once}, from, to);
+      };
+      with_a(params, storage, work, k, slot.stage, fetch);
+      with_b(params, storage, work, k, slot.stage, fetch);
     }
   }
 
@@ -121,20 +159,23 @@ struct TmaMainloop {
   }
 
  private:
-  template <class Transfer>
-  static WEFT_DEVICE void for_both_sides(const Params& params, Storage& storage, const Work& work, int k, int stage,
-                                         Transfer transfer) {
-    const int rank = static_cast<int>(ptx::cluster_rank());
-    // TMA moves bits, so any type of the right size will do.
+  // fetch(side, map, multicast, read once, coordinates, stage). TMA moves bits, so any type of the right size will do.
+  template <class Fetch>
+  static WEFT_DEVICE void with_a(const Params& params, Storage& storage, const Work& work, int k, int stage,
+                                 Fetch fetch) {
     Formats::MajorsA::visit(params.format.a, [&]<class M>(M) {
       using A = Side<AnyElement, M::major, tile_m>;
-      transfer(A{}, params.a, {params.cluster_n, rank}, A::coords(work.m, k, work.batch),
-               A::staged(storage.a)(_, _, stage));
+      fetch(A{}, params.a, {params.cluster_n, static_cast<int>(ptx::cluster_rank())}, params.a_read_once,
+            A::coords(work.m, k, work.batch), A::staged(storage.a)(_, _, stage));
     });
+  }
+  template <class Fetch>
+  static WEFT_DEVICE void with_b(const Params& params, Storage& storage, const Work& work, int k, int stage,
+                                 Fetch fetch) {
     Formats::MajorsB::visit(params.format.b, [&]<class M>(M) {
       using B = Side<AnyElement, M::major, tile_n>;
-      transfer(B{}, params.b, {params.cluster_m, rank}, B::coords(work.n, k, work.batch),
-               B::staged(storage.b)(_, _, stage));
+      fetch(B{}, params.b, {params.cluster_m, static_cast<int>(ptx::cluster_rank())}, params.b_read_once,
+            B::coords(work.n, k, work.batch), B::staged(storage.b)(_, _, stage));
     });
   }
 };

@@ -1,6 +1,9 @@
 // Which kernel a problem gets: a pure function of the problem and facts about the device. Plain C++, and needs no GPU.
 #pragma once
 
+#include <initializer_list>
+#include <utility>
+
 #include "cost_model.hpp"
 
 namespace weft {
@@ -15,6 +18,10 @@ struct Variant {
   bool operator==(const Variant&) const = default;
 };
 
+constexpr bool can_multicast(const Config& config) {
+  return config.mainloop == Mainloop::tma_wgmma && config.blocks_per_sm == 1 && config.tile.n >= 64;
+}
+
 // visit(variant) for each way of using a kernel.
 template <class Visit>
 constexpr void for_each_variant(int kernel, Visit visit) {
@@ -22,7 +29,7 @@ constexpr void for_each_variant(int kernel, Visit visit) {
   if (kernel == tiny_kernel) return;
   const Config& config = catalogue[kernel];
   if (takes_transposed(config)) visit(Variant{kernel, true});
-  if (config.mainloop != Mainloop::tma_wgmma || config.tile.m * config.tile.n < 128 * 64) return;
+  if (!can_multicast(config)) return;
   visit(Variant{kernel, false, 2, 1});
   visit(Variant{kernel, false, 1, 2});
   if (!has_stream_k(config)) return;
@@ -37,14 +44,15 @@ struct Constraints {
   size_t workspace_bytes = SIZE_MAX;
 };
 
-// Enough to repack both inputs, and never less than stream-K needs.
+// The size of the operands, but at least 32 MiB, and less than the repacking kernel can count.
 inline size_t workspace_limit(const Problem& p) {
   const auto bytes = [](const AnyMatrix& x) { return x.rows * x.columns * x.batch_count * bytes_of(x.type); };
+  constexpr size_t least = size_t{32} << 20, most = size_t{31} << 30;
   const size_t operands = bytes(p.a) + bytes(p.b) + bytes(p.d);
-  return operands > size_t{32} << 20 ? operands : size_t{32} << 20;
+  return operands < least ? least : operands < most ? operands : most;
 }
 
-inline bool runs_on(const Config& config, Type input, const DeviceFacts& device) {
+constexpr bool runs_on(const Config& config, Type input, const DeviceFacts& device) {
   if (bytes_of(input) != 2 || shared_bytes(config) > device.shared_per_block) return false;
   if (config.mainloop == Mainloop::tma_wgmma) return device.has_wgmma;
   return device.built_for >= (input == Type::f16 ? 75 : 80);
@@ -56,84 +64,132 @@ class Chooser {
  public:
   Choice best;
 
-  Chooser(const Problem& problem, const DeviceFacts& device, const Constraints& constraints)
-      : problem_(problem), device_(device), constraints_(constraints), model_(problem, device, constraints.max_sms) {
-    const size_t limit = workspace_limit(problem);
-    room_ = constraints.workspace_bytes < limit ? constraints.workspace_bytes : limit;
-    repack_a_ = !is_aligned(problem.a);
-    repack_b_ = !is_aligned(problem.b);
+  Chooser(const Problem& problem, const DeviceFacts& device, const Constraints& constraints,
+          const Calibration& calibration)
+      : problem_(problem),
+        device_(device),
+        constraints_(constraints),
+        model_(problem, device, constraints.max_sms, calibration) {}
+
+  void consider_tiny() {
+    if (constraints_.split_k > 1 || (constraints_.variant != nullptr && constraints_.variant->kernel != tiny_kernel))
+      return;
+    const int64_t threads = int64_t{ceil_div(problem_.m, 4)} * ceil_div(problem_.n, 4);
+    if (threads > largest_extent / problem_.batches) return;
+    best = {.kernel = tiny_kernel, .microseconds = model_.tiny_microseconds()};
+    if (capped()) best.dealing.resident_blocks = model_.sms_for(1);
   }
 
-  void consider(const Variant& variant) {
-    Choice choice = {variant.kernel, variant.swapped};
-    if (variant.kernel == tiny_kernel) {
-      if (constraints_.split_k <= 1) offer(choice);
-      return;
+  // Tiles the problem now, and leaves the many ways of dealing the tiles for later.
+  template <int Kernel>
+  void shortlist() {
+    constexpr Config config = catalogue[Kernel];
+    const Variant* const forced = constraints_.variant;
+    if (!runs_on(config, problem_.a.type, device_) || (forced != nullptr && forced->kernel != Kernel)) return;
+    const bool swapped = forced != nullptr ? forced->swapped : takes_transposed(config) && problem_.m < problem_.n;
+    candidates_[count_++] = {model_.tile<Kernel>(swapped), swapped};
+    // Unswapped, the tile may still fit the problem better.
+    if (swapped && forced == nullptr && problem_.m > config.tile.n)
+      candidates_[count_++] = {model_.tile<Kernel>(false), false};
+  }
+
+  // The most promising first, so that its time rules most of the others out.
+  void consider_shortlist() {
+    int first = 0;
+    for (int i = 1; i < count_; ++i) {
+      if (candidates_[i].tiling.at_least < candidates_[first].tiling.at_least) first = i;
     }
-    const Config& config = catalogue[variant.kernel];
-    if (!runs_on(config, problem_.a.type, device_)) return;
-    choice.repack_a = config.aligned && repack_a_;
-    choice.repack_b = config.aligned && repack_b_;
-    Dealing& dealing = choice.dealing;
-    dealing.cluster_m = variant.cluster_m;
-    dealing.cluster_n = variant.cluster_n;
-    dealing.stream_k = variant.stream_k;
-    const int sms = model_.sms_for(dealing.cluster_size());
-    if (sms < dealing.cluster_size()) return;
-    const bool capped = model_.sms_for(1) < device_.multiprocessors;
-    const bool loops = config.persistent || (capped && config.mainloop == Mainloop::multistage);
-    if (loops) dealing.resident_blocks = sms;
-    const int k_tiles = ceil_div(problem_.k, config.tile.k);
-    const bool splits_in_cluster = !loops && device_.built_for >= 90 && dealing.cluster_size() == 1;
-    const auto split = [&](int in_cluster, int global) {
-      if (int64_t{in_cluster} * global > k_tiles || (in_cluster > 1 && !splits_in_cluster) ||
-          (global > 1 && variant.stream_k))
-        return;
-      dealing.cluster_pieces = in_cluster;
-      dealing.global_pieces = global;
-      offer(choice);
-    };
-    if (const int pieces = constraints_.split_k; pieces > 0) {
-      split(pieces <= 8 && splits_in_cluster ? pieces : 1, pieces <= 8 && splits_in_cluster ? 1 : pieces);
-      return;
-    }
-    split(1, 1);
-    const int64_t tiles = model_.tiles(config, variant.swapped);
-    const int64_t slots = int64_t{sms} * config.blocks_per_sm;
-    for (int pieces = 2; pieces <= 8 && tiles * pieces <= slots; ++pieces) split(pieces, 1);
-    for (const int64_t blocks : {slots, int64_t{sms}}) {
-      if (2 * tiles <= blocks) split(1, static_cast<int>(blocks / tiles < k_tiles ? blocks / tiles : k_tiles));
+    std::swap(candidates_[0], candidates_[first]);
+    for (int i = 0; i < count_; ++i) {
+      const Candidate& candidate = candidates_[i];
+      if (candidate.tiling.at_least >= best.microseconds) continue;
+      if (constraints_.variant != nullptr) return consider(candidate.tiling, *constraints_.variant);
+      for_each_variant(candidate.tiling.kernel, [&](const Variant& variant) {
+        if (variant.swapped == candidate.swapped) consider(candidate.tiling, variant);
+      });
     }
   }
 
  private:
-  void offer(Choice& choice) {
-    choice.workspace = lay_out_workspace(problem_, choice);
-    if (choice.workspace.bytes > room_) return;
-    choice.microseconds = model_.microseconds(choice);
-    if (choice.microseconds < best.microseconds) best = choice;
+  struct Candidate {
+    CostModel::Tiling tiling;
+    bool swapped;
+  };
+
+  [[nodiscard]] bool capped() const { return model_.sms_for(1) < device_.multiprocessors; }
+
+  void consider(const CostModel::Tiling& tiling, const Variant& variant) {
+    const Config& config = catalogue[variant.kernel];
+    const bool automatic = constraints_.variant == nullptr;
+    if (automatic && (variant.cluster_m > tiling.rows || variant.cluster_n > tiling.columns)) return;
+    Dealing dealing = {.cluster_m = variant.cluster_m, .cluster_n = variant.cluster_n, .stream_k = variant.stream_k};
+    const int sms = model_.sms_for(dealing.cluster_size());
+    if (sms == 0) return;
+    if (config.persistent || (capped() && config.mainloop == Mainloop::multistage)) dealing.resident_blocks = sms;
+    const bool sums_in_cluster = dealing.resident_blocks == 0 && device_.built_for >= 90 && dealing.cluster_size() == 1;
+    const auto split = [&](int pieces) {
+      if (pieces > tiling.k_tiles || (pieces > 1 && variant.stream_k)) return;
+      const bool in_cluster = sums_in_cluster && pieces <= 8;
+      dealing.cluster_pieces = in_cluster ? pieces : 1;
+      dealing.global_pieces = in_cluster ? 1 : pieces;
+      offer(tiling, variant, dealing);
+    };
+    if (constraints_.split_k > 0) return split(constraints_.split_k);
+    split(1);
+    // Cut K as far as fills each SM once, and as far as fills it with all the blocks that it can hold.
+    const int filling = static_cast<int>(static_cast<float>(sms) / tiling.tiles);
+    int tried = 1;
+    for (int pieces : {2, 4, filling < 8 ? filling : 8, filling, filling * 2, filling * config.blocks_per_sm}) {
+      if (pieces > tiling.k_tiles) pieces = tiling.k_tiles;
+      if (pieces != tried && pieces > 1 &&
+          static_cast<float>(pieces) * tiling.tiles <= static_cast<float>(sms * config.blocks_per_sm)) {
+        split(tried = pieces);
+      }
+    }
+  }
+
+  void offer(const CostModel::Tiling& tiling, const Variant& variant, const Dealing& dealing) {
+    const int sms = model_.sms_for(dealing.cluster_size());
+    if (sms == 0) return;
+    const float microseconds = model_.microseconds(tiling, dealing);
+    if (microseconds >= best.microseconds) return;
+    if (capped() && dealing.resident_blocks == 0) {
+      const float blocks = static_cast<float>(round_up(tiling.rows, dealing.cluster_m)) *
+                           static_cast<float>(round_up(tiling.columns, dealing.cluster_n)) *
+                           static_cast<float>(problem_.batches) *
+                           static_cast<float>(dealing.cluster_pieces * dealing.global_pieces);
+      if (blocks > static_cast<float>(sms)) return;
+    }
+    const Config& config = catalogue[variant.kernel];
+    Choice choice = {variant.kernel, variant.swapped, model_.repacks_a(config), model_.repacks_b(config), dealing, {},
+                     microseconds};
+    if (choice.repack_a || choice.repack_b || dealing.stream_k || dealing.global_pieces > 1) {
+      choice.workspace = lay_out_workspace(problem_, choice);
+      if (choice.workspace.bytes > constraints_.workspace_bytes || choice.workspace.bytes > workspace_limit(problem_))
+        return;
+    }
+    best = choice;
   }
 
   const Problem& problem_;
   const DeviceFacts& device_;
   const Constraints& constraints_;
   const CostModel model_;
-  size_t room_;
-  bool repack_a_, repack_b_;
+  Candidate candidates_[2 * catalogue_size];
+  int count_ = 0;
 };
 
 }  // namespace detail
 
 // For a problem with a product and a row-major D. The choice has no kernel if the constraints allow none.
-inline Choice choose(const Problem& problem, const DeviceFacts& device, const Constraints& constraints = {}) {
-  detail::Chooser chooser(problem, device, constraints);
-  if (constraints.variant != nullptr) {
-    chooser.consider(*constraints.variant);
-  } else {
-    for (int kernel = 0; kernel <= tiny_kernel; ++kernel) {
-      for_each_variant(kernel, [&](const Variant& variant) { chooser.consider(variant); });
-    }
-  }
+inline Choice choose(const Problem& problem, const DeviceFacts& device = {}, const Constraints& constraints = {},
+                     const Calibration& calibration = h100_calibration) {
+  detail::Chooser chooser(problem, device, constraints, calibration);
+  chooser.consider_tiny();
+  [&]<int... Kernel>(std::integer_sequence<int, Kernel...>) {
+    (chooser.shortlist<Kernel>(), ...);
+  }(std::make_integer_sequence<int, catalogue_size>{});
+  chooser.consider_shortlist();
   return chooser.best;
 }
 
