@@ -12,3 +12,13 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name}_emulated COMMAND ${name}_emulated)
   set_tests_properties(${name}_emulated PROPERTIES LABELS emulated)
 endforeach()
+
+# Those in plain C++ need only the layout layer.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE weft::weft)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS host)
+endforeach()

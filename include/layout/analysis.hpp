@@ -18,7 +18,7 @@ struct Access {
 };
 
 // ldmatrix and stmatrix: each thread names a row of 16 bytes, and eight rows make a matrix.
-constexpr Access matrix_access(int element_bytes = 2) {
+WEFT_HOST_DEVICE constexpr Access matrix_access(int element_bytes = 2) {
   return {element_bytes, element_bytes > 0 ? 16 / element_bytes : 0, Access::strided_mode};
 }
 
@@ -281,5 +281,9 @@ template <class L, class ThreadValues>
 constexpr Coalescing coalescing(const L& layout, const ThreadValues& thread_values, const Access& access) {
   return coalescing(AccessPattern(layout, thread_values, access));
 }
+
+// For a static_assert inside a kernel, where nvcc lets no host function be named.
+template <class StaticLayout, Access access>
+inline constexpr bool is_conflict_free = bank_conflicts(StaticLayout{}, access).conflict_free();
 
 }  // namespace weft

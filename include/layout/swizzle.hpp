@@ -2,6 +2,7 @@
 #pragma once
 
 #include "algebra.hpp"
+#include "value/swizzle.hpp"
 
 namespace weft {
 
@@ -133,12 +134,39 @@ WEFT_HOST_DEVICE constexpr auto tile_to_shape(const SwizzledLayout<W, O, L>& blo
   return block.with(tile_to_shape(block.inner(), shape, order...));
 }
 
+namespace detail {
+
+template <class W, class O>
+WEFT_HOST_DEVICE constexpr auto swizzle_parts(O offset) {
+  return make_coord(Int<W::bits>{}, Int<W::base>{}, Int<W::shift>{}, offset);
+}
+
+template <auto Operation, int Wider, int Narrower, class W, class O, class L>
+WEFT_HOST_DEVICE constexpr auto recast_swizzled(const SwizzledLayout<W, O, L>& layout, Where where) {
+  auto parts = lifted<value::recast_swizzle_parts, Form::tuple>(where, swizzle_parts<W>(layout.offset()),
+                                                                Coord<Int<Wider>, Int<Narrower>>{});
+  auto offset = get<rank_of<decltype(parts)> - 1>(parts);
+  auto inner = lifted<Operation>(where, layout.inner(), Int<Wider * Narrower>{});
+  return SwizzledLayout<Swizzle<W::bits, decltype(get<0>(parts))::value, W::shift>, decltype(offset), decltype(inner)>(
+      offset, inner);
+}
+
+}  // namespace detail
+
+template <int N, class W, class O, class L>
+WEFT_HOST_DEVICE constexpr auto upcast(const SwizzledLayout<W, O, L>& layout, Where where = {}) {
+  return detail::recast_swizzled<value::upcast, N, 1>(layout, where);
+}
+template <int N, class W, class O, class L>
+WEFT_HOST_DEVICE constexpr auto downcast(const SwizzledLayout<W, O, L>& layout, Where where = {}) {
+  return detail::recast_swizzled<value::downcast, 1, N>(layout, where);
+}
+
 // The largest value, plus one. With run-time integers it visits every coordinate.
 template <class W, class O, class L>
 WEFT_HOST_DEVICE constexpr auto cosize(const SwizzledLayout<W, O, L>& layout) {
   if constexpr (is_static<O> && is_static<L>) {
-    using Parts = Coord<Int<W::bits>, Int<W::base>, Int<W::shift>, O>;
-    return detail::lifted<value::swizzled_cosize_of, detail::Form::tuple>({}, L{}, Parts{});
+    return detail::lifted<value::swizzled_cosize_of, detail::Form::tuple>({}, L{}, detail::swizzle_parts<W>(O{}));
   } else {
     int64_t result = 0;
     for (int64_t i = 0; i < size(layout); ++i) result = i == 0 || layout(i) >= result ? layout(i) + 1 : result;

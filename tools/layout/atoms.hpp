@@ -27,10 +27,11 @@ const std::vector<Atom>& atoms();
 const Atom& find_atom(const std::string& name);
 
 struct Tiling {
-  std::optional<value::Tree> arrangement;      // of an MMA
-  std::optional<value::Tree> threads, values;  // of a copy
-  const Atom* mma = nullptr;                   // for a copy whose registers are an operand of this MMA
-  std::string operand;                         // which to draw; or which operand of `mma`
+  std::optional<value::Tree> arrangement = std::nullopt;  // of an MMA
+  std::optional<value::Tree> threads = std::nullopt;      // of a copy, with `values`
+  std::optional<value::Tree> values = std::nullopt;
+  const Atom* mma = nullptr;  // for a copy whose registers are an operand of this MMA
+  std::string operand{};      // which to draw; or which operand of `mma`
 };
 
 std::vector<AtomOperand> tiled_operands(const Atom& atom, const Tiling& tiling);

@@ -198,9 +198,10 @@ Operand recast(const Call& call, bool wider) {
   Operand result = regrouped(call, (wider ? value::upcast : value::downcast)(call.c, call.inner(0), factor));
   throw_if_failed(call.c);
   value::Swizzled& layout = result.value;
-  if (wider && layout.offset % n != 0) call.c.fail(value::Fault::not_aligned, n, layout.offset);
-  layout.offset = wider ? layout.offset / n : call.c.mul({layout.offset, 0}, {n, 0}).factor;
-  layout.swizzle = recast_swizzle(call.c, layout.swizzle, wider ? n : 1, wider ? 1 : n);
+  const value::Num up = {wider ? n : 1, 0};
+  const value::Num down = {wider ? 1 : n, 0};
+  layout.offset = recast_offset(call.c, {layout.offset, 0}, up, down).factor;
+  layout.swizzle = recast_swizzle(call.c, layout.swizzle, up.factor, down.factor);
   return result;
 }
 

@@ -11,7 +11,7 @@ constexpr bool enumerable(const Tree& layout) { return !layout.has_symbols() && 
 constexpr int64_t value_at(Context& c, const Tree& layout, int64_t index) {
   uint64_t sum = 0;
   double reach = 0;
-  for (int i = 0; index != 0 && i < layout.count; ++i) {
+  for (int i = 0; index != 0 && i < layout.count; ++i, ++c.exact_steps) {
     const int64_t extent = i + 1 == layout.count ? 0 : layout.leaves[i].extent.factor;
     const int64_t stride = layout.leaves[i].stride.factor;
     const int64_t digit = extent == 0 ? index : index % extent;

@@ -67,11 +67,6 @@ WEFT_HOST_DEVICE constexpr auto refusal() {
 #undef WEFT_FAULT
 }
 
-template <Fault fault, long long a, long long b, long long c>
-struct Refusal {
-  using Message = decltype(refusal<fault, a, b, c>());
-};
-
 // The same message at run time, with the numbers filled in.
 inline Error to_error(const Failure& failure) {
   const Fault fault = failure.fault;

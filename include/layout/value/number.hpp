@@ -40,8 +40,9 @@ class Context {
   int step_count = 0;
   Step steps[max_steps];  // left uninitialised: clearing it would dominate the compile time of a static layout
 
-  // The most steps that exact decisions may take. Compilers bound the work in a constant expression.
-  int64_t exact_limit = __builtin_is_constant_evaluated() ? 1 << 12 : 1 << 23;
+  // The most steps that exact decisions may take, where a step is about one digit of one index. Compilers bound the
+  // work in a constant expression, and the first figure stays well inside the default bounds of nvcc, g++ and clang.
+  int64_t exact_limit = __builtin_is_constant_evaluated() ? 1 << 14 : 1 << 26;
   int64_t exact_steps = 0;
 
   constexpr Context() {}  // NOLINT(modernize-use-equals-default): a defaulted one would let `{}` clear the tape

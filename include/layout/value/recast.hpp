@@ -2,7 +2,6 @@
 #pragma once
 
 #include "inverse.hpp"
-#include "swizzle.hpp"
 
 WEFT_VALUE_BEGIN
 
@@ -109,17 +108,6 @@ constexpr Tree upcast_whole_words(Context& c, const Tree& layout, const Tree& fa
   const Num run = size(c, leading_run(c, inside));
   c.require(c.divides(n, run), Fault::not_contiguous, n, run);
   return upcast_aligned(c, layout, n);
-}
-
-// The same permutation of memory, for elements wider / narrower times as large.
-constexpr Swizzle recast_swizzle(Context& c, const Swizzle& swizzle, int64_t wider, int64_t narrower) {
-  if (swizzle.bits == 0) return swizzle;
-  const int64_t run = c.mul({int64_t{1} << swizzle.base}, {narrower}).factor;
-  for (int base = 0; wider > 0 && run % wider == 0 && valid_swizzle(swizzle.bits, base, swizzle.shift); ++base) {
-    if (run / wider == int64_t{1} << base) return {swizzle.bits, base, swizzle.shift};
-  }
-  c.fail(Fault::swizzle_splits_word, int64_t{1} << swizzle.base, wider, narrower);
-  return swizzle;
 }
 
 WEFT_VALUE_END

@@ -41,22 +41,52 @@ constexpr int64_t value_at(Context& c, const Swizzled& layout, int64_t index) {
 // The largest value, plus one. A swizzle moves an offset only within an aligned run, so only the last run matters.
 constexpr int64_t cosize(Context& c, const Swizzled& layout) {
   if (is(size(c, layout.inner), 0)) return 0;
-  const auto [bits, base, shift] = layout.swizzle;
-  const int64_t top = c.add(cosize(c, layout.inner), c.sub({layout.offset}, {1})).factor;
-  const int64_t run = bits == 0 ? 1 : int64_t{1} << (bits + base + (shift < 0 ? -shift : 0));
-  const int64_t start = top & -run;
-  Search search(c, filter(c, layout.inner));
-  for (int64_t place = run - 1; place >= 0 && c.spend(); --place) {
-    const int64_t source = swizzle_offset(bits, base, shift, start + place) - layout.offset;
-    if (search.index_in(source, source) >= 0) return start + place + 1;
-  }
-  return 0;
+  const Swizzle& swizzle = layout.swizzle;
+  const int64_t run = int64_t{1} << (swizzle.bits + swizzle.base + (swizzle.shift < 0 ? -swizzle.shift : 0));
+  const int64_t top = cosize(c, layout.inner).factor - 1;
+  const int64_t before_top = swizzle.bits == 0 ? 0 : c.add({top}, {layout.offset}).factor & (run - 1);
+  int64_t largest = INT64_MIN;
+  Search(c, filter(c, layout.inner)).any(top - before_top, top, [&](int64_t value, int64_t) {
+    value = swizzle_offset(swizzle.bits, swizzle.base, swizzle.shift, c.add({value}, {layout.offset}).factor);
+    largest = value > largest ? value : largest;
+    return false;
+  });
+  return c.add({largest}, {1}).factor;
 }
 
-// The same, for the typed front: `swizzle` is (bits, base, shift, offset).
-constexpr Tree swizzled_cosize_of(Context& c, const Tree& inner, const Tree& swizzle) {
-  const auto part = [&](int i) { return static_cast<int>(swizzle.leaves[i].extent.factor); };
-  return integer({cosize(c, Swizzled{inner, {part(0), part(1), part(2)}, swizzle.leaves[3].extent.factor})});
+// The same permutation of memory, for elements wider / narrower times as large.
+constexpr Swizzle recast_swizzle(Context& c, const Swizzle& swizzle, int64_t wider, int64_t narrower) {
+  if (swizzle.bits == 0) return swizzle;
+  const int64_t run = c.mul({int64_t{1} << swizzle.base}, {narrower}).factor;
+  for (int base = 0; wider > 0 && run % wider == 0 && valid_swizzle(swizzle.bits, base, swizzle.shift); ++base) {
+    if (run / wider == int64_t{1} << base) return {swizzle.bits, base, swizzle.shift};
+  }
+  c.fail(Fault::swizzle_splits_word, int64_t{1} << swizzle.base, wider, narrower);
+  return swizzle;
+}
+
+constexpr Num recast_offset(Context& c, Num offset, Num wider, Num narrower) {
+  const Num words = c.div(c.abs(offset), wider);
+  c.require(c.divides(wider, c.abs(offset)), Fault::not_aligned, wider, offset);
+  return c.mul(c.select(c.less(offset, {0}), c.sub({0}, words), words), narrower);
+}
+
+// The typed front passes `parts`: (bits, base, shift, offset).
+constexpr Swizzle swizzle_of(const Tree& parts) {
+  const auto part = [&](int i) { return static_cast<int>(parts.leaves[i].extent.factor); };
+  return {part(0), part(1), part(2)};
+}
+
+constexpr Tree swizzled_cosize_of(Context& c, const Tree& inner, const Tree& parts) {
+  return integer({cosize(c, Swizzled{inner, swizzle_of(parts), parts.leaves[3].extent.factor})});
+}
+
+// The new (base, offset), given (wider, narrower).
+constexpr Tree recast_swizzle_parts(Context& c, const Tree& parts, const Tree& ratio) {
+  const Num wider = ratio.leaves[0].extent;
+  const Num narrower = ratio.leaves[1].extent;
+  return pair(integer({recast_swizzle(c, swizzle_of(parts), wider.factor, narrower.factor).base}),
+              integer(recast_offset(c, parts.leaves[3].extent, wider, narrower)));
 }
 
 WEFT_VALUE_END
