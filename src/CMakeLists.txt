@@ -1,7 +1,7 @@
 # weft::gemm, and the same sources for the emulator as weft::gemm_emulated.
 
 # One file for each kernel of include/gemm/catalogue.hpp, which checks this count.
-set(kernel_count 23)
+set(kernel_count 24)
 set(sources device.cpp gemm.cpp kernel_names.cpp workspace.cpp simple_kernels.cu)
 math(EXPR last_kernel "${kernel_count} - 1")
 foreach(kernel RANGE ${last_kernel})
@@ -17,6 +17,8 @@ endforeach()
 add_library(weft_gemm STATIC ${sources})
 add_library(weft::gemm ALIAS weft_gemm)
 target_link_libraries(weft_gemm PUBLIC weft::weft CUDA::cudart_static)
+# The cost model runs on every call, and takes square roots.
+set_source_files_properties(gemm.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 set_target_properties(weft_gemm PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 weft_add_emulated_library(weft_gemm_emulated ${sources})

@@ -7,7 +7,8 @@
 
 namespace weft::library {
 
-using Sum = SumKernel<OneOf<OfType<bf16>, OfType<f16>, OfType<float>>>;
+template <int Groups>
+using Sum = SumKernel<OneOf<OfType<bf16>, OfType<f16>, OfType<float>>, Groups>;
 
 void launch_tiny(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
   switch (problem.a.type) {
@@ -24,9 +25,9 @@ void launch_repack(const Problem& problem, const AnyMatrix& packed_a, const AnyM
 }
 
 void launch_sum(const Problem& problem, const AnyMatrix& pieces, int count, const LaunchContext& context) {
-  Sum::launch(problem, pieces, count, context);
+  (count > 16 ? Sum<8>::launch : Sum<1>::launch)(problem, pieces, count, context);
 }
 
-const void* any_entry() { return reinterpret_cast<const void*>(gemm_entry<Sum>); }
+const void* any_entry() { return reinterpret_cast<const void*>(gemm_entry<Sum<1>>); }
 
 }  // namespace weft::library

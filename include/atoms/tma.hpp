@@ -137,7 +137,6 @@ struct TmaLoad {
   const ptx::TensorMap& map;
   Mbarrier& barrier;  // receives TileT::bytes
   Multicast multicast = {};
-  bool read_once = false;  // nobody else wants these bytes, so L2 should give them up first
 };
 
 // Finish it with ptx::bulk_commit, then ptx::bulk_wait_read before the tile is reused or the block exits.
@@ -161,8 +160,6 @@ WEFT_DEVICE void copy(const TmaLoad<TileT>& load, const Coords& source, const S&
   TileT::for_each_box(source, destination, skipped, [&](const auto& at, uint32_t address) {
     if (cast.blocks > 1) {
       ptx::tma_load_multicast(address, load.map, at, load.barrier.address(), (1 << cast.blocks) - 1);
-    } else if (load.read_once) {
-      ptx::tma_load(address, load.map, at, load.barrier.address(), ptx::evict_first());
     } else {
       ptx::tma_load(address, load.map, at, load.barrier.address());
     }

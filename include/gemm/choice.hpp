@@ -42,7 +42,7 @@ struct Choice {
 // A dense copy of x at `data`, with aligned lines. Long lines start on a whole cache line.
 inline AnyMatrix packed_like(const AnyMatrix& x, void* data) {
   const int64_t bytes = x.line_length() * bytes_of(x.type);
-  const int64_t ld = round_up(bytes, bytes >= 2048 ? 128 : 16) / bytes_of(x.type);
+  const int64_t ld = round_up(bytes, bytes >= 1024 ? 128 : 16) / bytes_of(x.type);
   return {data, x.type, x.order, x.rows, x.columns, ld, x.batch_count, x.batch_count > 1 ? ld * x.line_count() : 0};
 }
 

@@ -17,10 +17,11 @@ class CostModel {
     int kernel;
     int rows, columns, k_tiles;
     float tiles;
-    float step;       // nanoseconds of an SM for one k-tile
-    float tile;       // and for all else that a tile takes
-    float repacking;  // nanoseconds before the kernel
-    float at_least;   // microseconds, however the tiles are dealt
+    float step;                  // nanoseconds of an SM for one k-tile
+    float tile;                  // and for all else that a tile takes
+    float a_traffic, b_traffic;  // nanoseconds of L2 for one k-tile
+    float repacking;             // nanoseconds before the kernel
+    float at_least;              // microseconds, however the tiles are dealt
   };
 
   CostModel(const Problem& problem, const DeviceFacts& device, int max_sms, const Calibration& calibration)
@@ -36,10 +37,21 @@ class CostModel {
         d_bytes_(bytes(p.d)),
         a_aligned_(is_aligned(p.a)),
         b_aligned_(is_aligned(p.b)),
+        a_traffic_(traffic(p.a, a_aligned_)),
+        b_traffic_(traffic(p.b, b_aligned_)),
         ragged_output_(!is_aligned(p.d) || p.n % 8 != 0),
         memory_(shared_.read * per_byte_ * (a_bytes_ + b_bytes_) +
-                shared_.write * per_byte_ * d_bytes_ * (p.beta.known_zero() ? 1.0F : 2.0F)) {}
+                shared_.write * per_byte_ * d_bytes_ * (p.beta.known_zero() ? 1.0F : 2.0F)),
+        repacking_(a_aligned_ && b_aligned_
+                       ? 0
+                       : shared_.repack_fixed + shared_.repack_byte * per_byte_ *
+                                                    ((a_aligned_ ? 0 : a_bytes_) + (b_aligned_ ? 0 : b_bytes_))),
+        per_sm_(1 / real(sms_)),
+        outputs_(real(p.m) * real(p.n) * real(p.batches)),
+        volume_per_sm_(outputs_ * real(p.k) * per_sm_ * slower_) {}
 
+  [[nodiscard]] bool inputs_aligned() const { return a_aligned_ && b_aligned_; }
+  [[nodiscard]] bool is_large() const { return volume_per_sm_ > 128 * 128 * 256; }
   [[nodiscard]] bool repacks_a(const Config& config) const { return config.aligned && !a_aligned_; }
   [[nodiscard]] bool repacks_b(const Config& config) const { return config.aligned && !b_aligned_; }
 
@@ -49,6 +61,24 @@ class CostModel {
                : sms_ / cluster * cluster;
   }
 
+  // A first bound, from the problem's volume alone.
+  template <int Kernel>
+  [[nodiscard]] bool could_beat(float microseconds) const {
+    constexpr Dims tile = catalogue[Kernel].tile;
+    constexpr float per_volume = 1.0F / (tile.m * tile.n * tile.k);
+    const KernelCosts& costs = kernels_[Kernel];
+    const float left = 1e3F * microseconds - costs.fixed - (catalogue[Kernel].aligned ? repacking_ : 0);
+    return left > memory_ && left > costs.latency && left > costs.step * per_volume * volume_per_sm_;
+  }
+
+  // Lower bounds on what each way of cutting K adds, in microseconds.
+  [[nodiscard]] float cluster_overhead(int kernel, int pieces) const {
+    return 1e-3F * (shared_.cluster_fixed + kernels_[kernel].cluster_sum + shared_.cluster_piece * real(pieces));
+  }
+  [[nodiscard]] float workspace_overhead(int pieces) const {
+    return 1e-3F * (shared_.sum_fixed + (shared_.sum_piece + shared_.sum_byte * 4 * outputs_) * real(pieces));
+  }
+
   // The kernel is a template argument so that its divisions are by constants: this runs on every call.
   template <int Kernel>
   [[nodiscard]] Tiling tile(bool swapped) const {
@@ -56,8 +86,8 @@ class CostModel {
     constexpr Dims tile = config.tile;
     const KernelCosts& costs = kernels_[Kernel];
     const int m = swapped ? p.n : p.m, n = swapped ? p.m : p.n;
-    Tiling t = {Kernel, ceil_div(m, tile.m), ceil_div(n, tile.n), ceil_div(p.k, tile.k), 0, costs.step, costs.tile, 0,
-                0};
+    Tiling t = {
+        Kernel, ceil_div(m, tile.m), ceil_div(n, tile.n), ceil_div(p.k, tile.k), 0, costs.step, costs.tile, 0, 0, 0, 0};
     t.tiles = real(t.rows) * real(t.columns) * real(p.batches);
     // Lines past the edge are free to other loads, but TMA fills them more slowly than it fetches.
     const float lines = real(m) / real(t.rows), length = real(n) / real(t.columns);
@@ -67,12 +97,13 @@ class CostModel {
                : staged_as_floats ? shared_.float_output
                                   : costs.output) *
               lines * length;
+    t.a_traffic = lines * tile.k * (swapped ? b_traffic_ : a_traffic_);
+    t.b_traffic = length * tile.k * (swapped ? a_traffic_ : b_traffic_);
     t.step *= slower_;
     t.tile *= slower_;
-    const float repacked = (repacks_a(config) ? a_bytes_ : 0) + (repacks_b(config) ? b_bytes_ : 0);
-    if (repacked > 0) t.repacking = shared_.repack_fixed + shared_.repack_byte * per_byte_ * repacked;
-    const float busiest = t.tiles * (real(t.k_tiles) * t.step + t.tile) / real(sms_);
-    t.at_least = 1e-3F * (costs.fixed + t.repacking + (busiest > memory_ ? busiest : memory_));
+    t.repacking = config.aligned ? repacking_ : 0;
+    const float busiest = t.tiles * (real(t.k_tiles) * t.step + t.tile) * per_sm_;
+    t.at_least = 1e-3F * (costs.fixed + t.repacking + blend(busiest, costs.latency, memory_, 0));
     return t;
   }
 
@@ -94,22 +125,18 @@ class CostModel {
     // Under the power limit, idle SMs lend the others some of their speed.
     const float busiest = (turns - shared_.idle_credit * (turns - share)) * (steps * t.step + tile);
     const float chain = rounds * (steps * costs.latency + costs.round) - costs.round;
-    const float fetched = real(config.tile.m) / real(dealing.cluster_n) + real(config.tile.n) / real(dealing.cluster_m);
-    const float cache =
-        shared_.cache_byte * blocks * steps * fetched * real(2 * config.tile.k) * 132 / real(device_.multiprocessors);
-    float time = costs.fixed + t.repacking + blend(busiest, chain, memory_, cache);
+    const float cache = blocks * steps *
+                        ((dealing.cluster_n > 1 ? t.a_traffic / 2 : t.a_traffic) +
+                         (dealing.cluster_m > 1 ? t.b_traffic / 2 : t.b_traffic));
+    float time = costs.fixed + t.repacking + blend(busiest, chain, memory_, cache) + shared_.cache_power * cache;
 
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
-    if (dealing.cluster_pieces > 1)
-      time += shared_.cluster_fixed + costs.cluster_sum + shared_.cluster_piece * real(dealing.cluster_pieces);
     if (dealing.stream_k)
       time += shared_.stream_k_fixed + shared_.stream_k_helper / share + shared_.stream_k_step * steps;
-    if (dealing.global_pieces > 1) {
-      const float sums = 4 * real(p.m) * real(p.n) * real(p.batches);
-      time += shared_.sum_fixed + (shared_.sum_piece + shared_.sum_byte * sums) * real(dealing.global_pieces) +
-              (config.persistent ? shared_.float_output * real(config.tile.m * config.tile.n) : 0);
-    }
-    return 1e-3F * time;
+    if (dealing.global_pieces > 1 && config.persistent)
+      time += shared_.float_output * real(config.tile.m * config.tile.n);
+    return 1e-3F * time + (dealing.cluster_pieces > 1 ? cluster_overhead(t.kernel, dealing.cluster_pieces) : 0) +
+           (dealing.global_pieces > 1 ? workspace_overhead(dealing.global_pieces) : 0);
   }
 
   [[nodiscard]] float tiny_microseconds() const {
@@ -137,9 +164,20 @@ class CostModel {
   static int padded(int count, int cluster) { return cluster == 1 ? count : round_up(count, cluster); }
   static float bytes(const AnyMatrix& x) { return real(x.rows * x.columns) * real(x.batch_count * bytes_of(x.type)); }
 
+  // L2's time for an element. Lines that straddle cache lines take more.
+  [[nodiscard]] float traffic(const AnyMatrix& x, bool aligned) const {
+    const bool straddles = (aligned ? x.ld : packed_like(x, nullptr).ld) % 64 != 0 && x.line_length() > 64;
+    return 2 * shared_.cache_byte * (straddles ? shared_.straddle : 1) * real(DeviceFacts{}.multiprocessors) /
+           real(device_.multiprocessors);
+  }
+
   // The 4-norm.
-  static float blend(double w, double x, double y, double z) {
-    return static_cast<float>(std::sqrt(std::sqrt(w * w * w * w + x * x * x * x + y * y * y * y + z * z * z * z)));
+  static float blend(float w, float x, float y, float z) {
+    const auto fourth = [](float nanoseconds) {
+      const float scaled = nanoseconds * 1e-4F;  // so that an hour does not overflow
+      return scaled * scaled * (scaled * scaled);
+    };
+    return 1e4F * std::sqrt(std::sqrt(fourth(w) + fourth(x) + (fourth(y) + fourth(z))));
   }
 
   const Problem& p;
@@ -149,8 +187,12 @@ class CostModel {
   int sms_;
   float slower_, per_byte_;
   float a_bytes_, b_bytes_, d_bytes_;
-  bool a_aligned_, b_aligned_, ragged_output_;
+  bool a_aligned_, b_aligned_;
+  float a_traffic_, b_traffic_;
+  bool ragged_output_;
   float memory_;  // nanoseconds for one pass over the operands
+  float repacking_;
+  float per_sm_, outputs_, volume_per_sm_;
 };
 
 }  // namespace weft

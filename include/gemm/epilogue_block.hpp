@@ -87,14 +87,17 @@ class BlockEpilogue {
   template <class Staged>
   WEFT_DEVICE void sum_over_cluster(const Staged& staged, int lines) const {
     constexpr int length = decltype(size<1>(staged))::value;
-    const Slabs<threads, 4, length> slabs = {{lines, length}, thread_};
+    // A small tile has few lines for each block, so it gets its loads in flight from more peers at once.
+    constexpr bool small = tile_m * tile_n <= 32 * threads;
+    constexpr int together = small ? 8 : 2;
+    const Slabs<threads, 4, small ? 8 * threads / length : decltype(size<0>(staged))::value, length> slabs = {
+        {lines, length}, thread_};
     WEFT_NO_UNROLL
     for (int slab = 0; slab < slabs.count(); ++slab) {
       const Tensor own = slabs.share(staged, slab);
       const auto wanted = slabs.predicate(slab);
       Tensor sums = make_fragment_like(own);
       clear(sums);
-      constexpr int together = 2;  // peers whose loads are in flight at once
       WEFT_NO_UNROLL
       for (int peer = 0; peer < peers_; peer += together) {
         decltype(sums) terms[together];
@@ -105,7 +108,7 @@ class BlockEpilogue {
               RemoteLoad<float>{{}, peer + i}, [&](int j) { return peer + i < peers_ && wanted(j); }, own, terms[i]);
         }
         WEFT_UNROLL
-        for (const auto& term : terms) axpby(1.0F, term, 1.0F, sums);
+        for (int i = 0; i < together; ++i) axpby(1.0F, terms[i], 1.0F, sums);
       }
       copy_if(VectorCopy<float, 4>{}, wanted, sums, own);
     }

@@ -167,13 +167,17 @@ class WarpEpilogue {
     } else {
       const Tensor d = shifted(output.d.template matrix<Bits, Major::k>(batch_, output.lines, output.length),
                                make_coord(row, column));
-      const Slabs<32, 1, width> slabs = {{output.lines - row < 16 ? output.lines - row : 16, output.length - column},
-                                         lane};
+      const Shape<int, int> extent(output.lines - row, output.length - column);
+      const auto slice = make_coalesced_copy<32, 1>(VectorCopy<Bits, 1>{}, PieceShape{}).get_slice(lane);
+      const auto share = [&](const auto& x) { return slice.partition_S(local_tile(x, PieceShape{}, Coord<_0, _0>{})); };
+      const Tensor from = share(staged);  // (1, rows, columns)
+      const Tensor to = share(d);
+      const Tensor coords = share(make_identity_tensor(extent));
       WEFT_NO_UNROLL
-      for (int slab = 0; row < output.lines && slab < slabs.count(); ++slab) {
-        Tensor elements = make_fragment_like(slabs.share(staged, slab));
-        copy(slabs.share(staged, slab), elements);
-        copy_if(slabs.predicate(slab), elements, slabs.share(d, slab));
+      for (int i = 0; i < size<2>(from); ++i) {
+        Tensor elements = make_fragment_like(from(_, _, i));
+        copy(from(_, _, i), elements);
+        copy_if(inside(coords(_, _, i), extent), elements, to(_, _, i));
       }
     }
   }

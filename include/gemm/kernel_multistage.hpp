@@ -22,11 +22,10 @@ struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     bool busy = scheduler.next(work);
     ptx::griddepcontrol_wait();
     ptx::griddepcontrol_launch_dependents();
-    Epilogue epilogue(params.epilogue, storage.epilogue, thread);
     while (busy) {
       Tensor accumulator = MainloopT::Mma::make_accumulator(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
-      MainloopT::multiply(params.mainloop, storage.stages, work, accumulator, thread);
-      epilogue.store(work, accumulator);
+      MainloopT::multiply(params.mainloop, storage.stages, work, accumulator, ptx::opaque(thread));
+      Epilogue(params.epilogue, storage.epilogue, ptx::opaque(thread)).store(work, accumulator);
       busy = scheduler.next(work);
       if (busy) __syncthreads();  // the epilogue has left the stages
     }

@@ -60,8 +60,8 @@ struct RepackKernel {
         });
       });
     };
-    ptx::griddepcontrol_wait();
     ptx::griddepcontrol_launch_dependents();
+    ptx::griddepcontrol_wait();
     UnalignedRun<T> runs[runs_per_thread];
     for_each_run([&](int i, int place, auto address) { runs[i].load(address(job.from), place, job.length - place); });
     for_each_run([&](int i, int /*place*/, auto address) { runs[i].store(address(job.to)); });

@@ -7,64 +7,77 @@
 
 namespace weft {
 
-template <class Types>
+// With many pieces there are few outputs, so Groups groups of threads each sum every Groups-th piece.
+template <class Types, int Groups>
 struct SumKernel {
-  static constexpr int threads = 128, blocks_per_sm = 1;
+  static constexpr int group_threads = Groups == 1 ? 128 : 32, threads = Groups * group_threads,
+                       blocks_per_sm = 1024 / threads;
   static constexpr bool is_compiled = true;
-  static constexpr int tile_lines = 8, tile_length = 64;
+  static constexpr int tile_length = 64, tile_lines = group_threads * 4 / tile_length;
   using TileShape = Shape<Int<tile_lines>, Int<tile_length>>;
 
   struct Params {
-    Operand pieces;  // piece p of batch b is matrix b + p * batches, with D's lines, padded to whole vectors
-    int count;
+    const float* pieces;  // with D's lines, padded to whole vectors
+    Layout<Shape<int, int, int, int>, Stride<int64_t, _1, int64_t, int64_t>> layout;  // (line, place, batch, piece)
     Output output;
-    Shape<int, int, int> tiles;  // along a line, across lines, and batches
+    Divisor tiles_along, tiles_across;
   };
 
   static void launch(const Problem& p, const AnyMatrix& pieces, int count, const LaunchContext& context) {
     const Output output = Output::of<Types>(p);
-    const Params params = {Operand::of(pieces),
-                           count,
+    const int along = ceil_div(output.length, tile_length), across = ceil_div(output.lines, tile_lines);
+    const Params params = {static_cast<const float*>(pieces.data),
+                           {{output.lines, output.length, p.batches, count},
+                            {pieces.ld, _1{}, pieces.batch_stride, pieces.batch_stride * p.batches}},
                            output,
-                           {ceil_div(output.length, tile_length), ceil_div(output.lines, tile_lines), p.batches}};
-    launch_threads<SumKernel>(size(params.tiles) * threads, params, context);
+                           along,
+                           across};
+    launch_threads<SumKernel>(int64_t{along} * across * p.batches * threads, params, context);
   }
 
   static WEFT_DEVICE void run(const Params& params) {
-    __shared__ SharedArray<float, Layout<TileShape, Stride<Int<tile_length>, _1>>> storage;
-    const int thread = static_cast<int>(threadIdx.x);
-    const auto [along, across, batch] = idx2crd(static_cast<int>(blockIdx.x), params.tiles);
-    const Output& output = params.output;
-    const auto slice = make_coalesced_copy<threads, 1>(VectorCopy<float>{}, TileShape{}).get_slice(thread);
-    const auto share = [&, tile = make_coord(across, along)](const auto& matrix) {
-      return slice.partition_S(local_tile(matrix, TileShape{}, tile));
-    };
-    const auto extent = make_shape(output.lines, output.length);
-    const bool wanted = elem_less(share(make_identity_tensor(extent))(0), extent);
-    ptx::griddepcontrol_wait();
+    __shared__ SharedArray<float, Layout<Shape<Int<tile_lines>, Int<tile_length>, Int<Groups>>,
+                                         Stride<Int<tile_length>, _1, Int<tile_lines * tile_length>>>>
+        storage;
     ptx::griddepcontrol_launch_dependents();
-    const OutputWriter<Types> writer(output);
+    const int thread = static_cast<int>(threadIdx.x % group_threads),
+              group = static_cast<int>(threadIdx.x / group_threads);
+    const auto [rest, along] = params.tiles_along.divide(static_cast<int>(blockIdx.x));
+    const auto [batch, across] = params.tiles_across.divide(rest);
+    const auto slice = make_coalesced_copy<group_threads, 1>(VectorCopy<float>{}, TileShape{}).get_slice(thread);
+    const Tensor pieces = make_tensor(make_gmem_ptr(params.pieces), params.layout);
+    const Tensor runs =
+        slice.partition_S(local_tile(pieces, TileShape{}, make_coord(across, along, batch)))(_, 0, 0, _);  // (4, piece)
+    const auto extent = select<0, 1>(pieces.shape());
+    const auto at =
+        slice.partition_S(local_tile(make_identity_tensor(extent), TileShape{}, make_coord(across, along)))(0);
+    const int count = elem_less(at, extent) ? size<1>(runs) : 0;
+    const Tensor staged = slice.partition_D(storage.tensor())(_, 0, 0, _);  // (4, group)
+    ptx::griddepcontrol_wait();
+    const OutputWriter<Types> writer(params.output);
 
     Tensor sums = make_tensor<float>(_4{});
     clear(sums);
     constexpr int together = 8;  // pieces whose loads are in flight at once
     WEFT_NO_UNROLL
-    for (int first = 0; first < params.count && wanted; first += together) {
+    for (int first = group; first < count; first += together * Groups) {
       Tensor terms = make_tensor<float>(Shape<_4, Int<together>>{});
       clear(terms);
-      for_each_index(Int<together>{}, [&, batch = batch](int i) {
-        if (first + i >= params.count) return;
-        const int matrix = batch + (first + i) * output.piece_batches;
-        copy(VectorCopy<float>{},
-             share(params.pieces.template matrix<const float, Major::k>(matrix, output.lines, output.length)),
-             terms(_, i));
+      for_each_index(Int<together>{}, [&](int i) {
+        if (first + i * Groups < count) copy(VectorCopy<float>{}, runs(_, first + i * Groups), terms(_, i));
       });
       for_each_index(Int<together>{}, [&](int i) { axpby(1.0F, terms(_, i), 1.0F, sums); });
     }
-    copy(VectorCopy<float>{}, sums, slice.partition_D(storage.tensor()));
+    copy(VectorCopy<float>{}, sums, staged(_, group));
     __syncthreads();
-    writer.template write<threads>(storage.tensor(), {across * tile_lines, along * tile_length}, 0, tile_lines, batch,
-                                   thread);
+    if (group > 0) return;
+    if constexpr (Groups > 1) {
+      for_each_index(Int<Groups - 1>{}, [&](int i) { axpby(1.0F, staged(_, i + 1), 1.0F, sums); });
+      copy(VectorCopy<float>{}, sums, staged(_, 0));
+      __syncwarp();
+    }
+    writer.template write<group_threads>(storage.tensor()(_, _, _0{}), {across * tile_lines, along * tile_length}, 0,
+                                         tile_lines, batch, thread);
   }
 };
 

@@ -58,6 +58,8 @@ struct TinyKernel {
     params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
       const Blocks<const T, A::major> a(params.a, batch, output.lines, params.k);
       const Blocks<const T, B::major> b(params.b, batch, output.length, params.k);
+      a.prefetch(m * static_cast<int>(params.blocks_n.value) + n);
+      b.prefetch(m * static_cast<int>(params.blocks_n.value) + n);
       with_run_length(a.in_vectors && b.in_vectors, [&](auto run) WEFT_INLINE {
         WEFT_NO_UNROLL
         for (int k = 0; k * side < params.k && alpha != 0; ++k) {
@@ -106,6 +108,13 @@ struct TinyKernel {
     WEFT_DEVICE Blocks(const Operand& operand, int batch, int rows, int columns)
         : matrix(operand.matrix<U, major>(batch, rows, columns)),
           in_vectors(operand.aligned_to<U>(side, batch) && (major == Major::k ? columns : rows) % side == 0) {}
+
+    // Each thread of a problem asks for one line, so that the steps along K do not each wait for memory.
+    WEFT_DEVICE void prefetch(int thread) const {
+      const int64_t offset = int64_t{thread} * (128 / sizeof(U));
+      if (offset <= matrix.layout()(size<0>(matrix) - 1, size<1>(matrix) - 1))
+        ptx::prefetch_to_l2(matrix.data().get() + offset);
+    }
 
     // (rows, columns), with zeros past the edge
     template <class Run>

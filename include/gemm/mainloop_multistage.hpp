@@ -25,6 +25,10 @@ struct MultistageMainloop {
   static constexpr bool asynchronous = config.aligned && WEFT_SM != 75;
   static constexpr int stages = asynchronous ? config.stages : 2;
 
+  // Large tiles are limited by the instructions between their MMAs, and are worth more code to be rid of them: a loop
+  // for each type, and another without bounds checks.
+  static constexpr bool issue_bound = asynchronous && tile_m * tile_n >= 128 * 128;
+
   template <class T>
   static constexpr bool is_compiled_for = WEFT_SM >= (std::is_same_v<T, f16> ? 75 : 80);
   static constexpr bool is_compiled = is_compiled_for<AnyElement>;
@@ -53,7 +57,13 @@ struct MultistageMainloop {
     params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
       Side<AnyElement, A::major, tile_m> a = {params.a, storage.a, {params.m, k_end}, work.m, work.batch, thread};
       Side<AnyElement, B::major, tile_n> b = {params.b, storage.b, {params.n, k_end}, work.n, work.batch, thread};
-      run(a, b, params.format.type, work, accumulator, thread);
+      using Types = typename Formats::Types;
+      if constexpr (issue_bound) {
+        Types::visit(params.format.type,
+                     [&]<class T>(T) WEFT_INLINE { run<OneOf<T>>(a, b, 0, work, accumulator, thread); });
+      } else {
+        run<Types>(a, b, params.format.type, work, accumulator, thread);
+      }
     });
   }
 
@@ -91,7 +101,7 @@ struct MultistageMainloop {
     // Into a stage, or into a Waiting.
     template <class To>
     WEFT_DEVICE void fetch(int k_tile, To& to) {
-      const auto slice = Copy::get_slice(asynchronous ? thread : ptx::opaque(thread));
+      const auto slice = Copy::get_slice(asynchronous && !issue_bound ? thread : ptx::opaque(thread));
       const Tensor from = slice.partition_S(local_tile(global, TileShape{}, make_coord(tile, _)))(_, _, _, k_tile);
       const Tensor coords =
           slice.partition_S(local_tile(make_identity_tensor(global.shape()), TileShape{}, make_coord(tile, k_tile)));
@@ -109,6 +119,14 @@ struct MultistageMainloop {
       }
     }
 
+    [[nodiscard]] WEFT_DEVICE bool has_all_rows() const { return (tile + 1) * Rows <= size<0>(global); }
+
+    WEFT_DEVICE void fetch_whole(int k_tile, int stage) {
+      const auto slice = Copy::get_slice(thread);
+      copy(Copy{}, slice.partition_S(local_tile(global, TileShape{}, make_coord(tile, _)))(_, _, _, k_tile),
+           slice.partition_D(staged())(_, _, _, stage));
+    }
+
     WEFT_DEVICE void land(const Waiting& waiting, int stage) {
       const Tensor to = Copy::get_slice(thread).partition_D(staged())(_, _, _, stage);
       if constexpr (config.aligned) {
@@ -123,7 +141,7 @@ struct MultistageMainloop {
   template <class T, Major major, int Values>
   using Reader = Ldmatrix<T, Values % 8 == 0 ? 4 : 2, major == Major::mn>;
 
-  template <class A, class B, class Accumulator>
+  template <class Types, class A, class B, class Accumulator>
   static WEFT_DEVICE void run(A& a, B& b, int type, const Work& work, Accumulator& accumulator, int thread) {
     using T = AnyElement;
     const Mma mma;
@@ -141,7 +159,7 @@ struct MultistageMainloop {
       copy(b_reader, b_staged(_, _, step, stage), b_registers(_, _, step));
     };
     const auto multiply_step = [&](int step) WEFT_INLINE {
-      Formats::Types::visit(type, [&]<class Type>(Type) WEFT_INLINE {
+      Types::visit(type, [&]<class Type>(Type) WEFT_INLINE {
         using U = typename Type::Element;
         if constexpr (is_compiled_for<U>) {
           gemm(MmaOf<U>{}, recast<U>(a_registers)(_, _, step), recast<U>(b_registers)(_, _, step), accumulator);
@@ -150,10 +168,12 @@ struct MultistageMainloop {
     };
 
     if constexpr (asynchronous) {
-      // Past the end of K a fetch reads nothing, and keeps the count of groups in flight the same.
+      // Past the end of K an empty group keeps the count of groups in flight the same.
       const auto fetch = [&](int k_tile, int stage) WEFT_INLINE {
-        a.fetch(k_tile, stage);
-        b.fetch(k_tile, stage);
+        if (k_tile < work.k_end) {
+          a.fetch(k_tile, stage);
+          b.fetch(k_tile, stage);
+        }
         ptx::cp_async_commit();
       };
       WEFT_NO_UNROLL
@@ -163,8 +183,8 @@ struct MultistageMainloop {
       ptx::cp_async_wait<stages - 2>();
       __syncthreads();
       read(0, reading);
-      WEFT_NO_UNROLL
-      for (int k_tile = work.k_begin; k_tile < work.k_end; ++k_tile) {
+      // fetch_part(step) starts the loads that belong between those MMAs.
+      const auto multiply_tile = [&](auto fetch_part) WEFT_INLINE {
         WEFT_UNROLL
         for (int step = 0; step < steps; ++step) {
           if (step == steps - 1) {
@@ -174,9 +194,28 @@ struct MultistageMainloop {
             __syncthreads();
           }
           read((step + 1) % steps, reading);
-          if (step == 0) fetch(k_tile + stages - 1, writing);
+          fetch_part(step);
           multiply_step(step);
         }
+      };
+      int ahead = work.k_begin + stages - 1;
+      if constexpr (issue_bound) {
+        const int whole_end = a.has_all_rows() && b.has_all_rows() ? size<1>(a.global) / tile_k : 0;
+        WEFT_NO_UNROLL
+        for (; ahead < whole_end; ++ahead) {
+          multiply_tile([&](int step) WEFT_INLINE {
+            if (step == 0) a.fetch_whole(ahead, writing);
+            if (step != (steps > 2 ? 1 : 0)) return;
+            b.fetch_whole(ahead, writing);
+            ptx::cp_async_commit();
+          });
+        }
+      }
+      WEFT_NO_UNROLL
+      for (; ahead < work.k_end + stages - 1; ++ahead) {
+        multiply_tile([&](int step) WEFT_INLINE {
+          if (step == 0) fetch(ahead, writing);
+        });
       }
       ptx::cp_async_wait<0>();
     } else {

@@ -39,8 +39,8 @@ struct TmaMainloop {
   template <class F>
   using SideB = Side<typename F::Element, F::b, tile_n>;
 
-  // What memory can deliver in the gap between two kernels; and a size from which L2 would not keep an operand anyway.
-  static constexpr size_t prefetched_bytes = 7 << 20, streaming_bytes = 16 << 20;
+  // What memory can deliver in the gap between two kernels.
+  static constexpr size_t prefetched_bytes = 7 << 20;
 
   struct Storage {
     alignas(1024) AnyElement a[tile_m * tile_k * stages];
@@ -53,7 +53,6 @@ struct TmaMainloop {
     int cluster_m, cluster_n;
     int rows, columns;               // of clusters
     int prefetched_a, prefetched_b;  // k-tiles
-    bool a_read_once, b_read_once;
 
     [[nodiscard]] WEFT_HOST_DEVICE int blocks_sharing() const { return cluster_m * cluster_n; }
   };
@@ -65,19 +64,13 @@ struct TmaMainloop {
     params.cluster_n = dealing.cluster_n;
     params.rows = ceil_div(p.m, tile_m * dealing.cluster_m);
     params.columns = ceil_div(p.n, tile_n * dealing.cluster_n);
-    const auto streams = [](const AnyMatrix& x, int readers, int batches) {
-      return readers == 1 && x.batch_count == batches &&
-             x.rows * x.columns * batches * sizeof(AnyElement) >= streaming_bytes;
-    };
-    params.a_read_once = streams(p.a, params.columns, p.batches);
-    params.b_read_once = streams(p.b, params.rows, p.batches);
     // Blocks that share SMs with the previous kernel start well before it ends. Others start as it ends, and there
-    // a prefetch only gets in the way of other blocks' loads of the same tile.
+    // a prefetch only gets in the way when many blocks load the same tile.
     const bool early = config.blocks_per_sm > 1;
     const int64_t lines = (int64_t{p.m} + p.n) * p.batches * dealing.cluster_pieces * dealing.global_pieces;
-    const int depth = static_cast<int>(prefetched_bytes / (lines * tile_k * sizeof(AnyElement)));
-    params.prefetched_a = early || params.columns == 1 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
-    params.prefetched_b = early || params.rows == 1 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
+    const int depth = static_cast<int>(ceil_div(prefetched_bytes, lines * tile_k * sizeof(AnyElement)));
+    params.prefetched_a = early || params.columns <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
+    params.prefetched_b = early || params.rows <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
     if (!p.has_product()) return params;
     const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
       return S::Tma::encode(Operand::of(x).batch<const AnyElement, S::major>(rows, p.k, p.batches), shares, where);
@@ -100,7 +93,7 @@ struct TmaMainloop {
   // Of the blocks that need a tile only one asks for it: L2 is very slow to serve many prefetches of one line.
   static WEFT_DEVICE void prefetch(const Params& params, Storage& storage, const Work& work) {
     const auto end = [&](int depth) { return work.k_begin + depth < work.k_end ? work.k_begin + depth : work.k_end; };
-    const auto fetch = []<class S>(S, const auto& map, Multicast share, bool, auto from, auto to) {
+    const auto fetch = []<class S>(S, const auto& map, Multicast share, auto from, auto to) {
       copy(TmaPrefetch<typename S::Tma>{map, share}, from, to);
     };
     WEFT_NO_UNROLL
@@ -121,8 +114,8 @@ struct TmaMainloop {
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {
       const auto slot = producer.acquire((tile_m + tile_n) * tile_k * sizeof(AnyElement));
-      const auto fetch = [&]<class S>(S, const auto& map, Multicast share, bool read_once, auto from, auto to) {
-        copy(TmaLoad<typename S::Tma>{map, slot.barrier, share, read_once}, from, to);
+      const auto fetch = [&]<class S>(S, const auto& map, Multicast share, auto from, auto to) {
+        copy(TmaLoad<typename S::Tma>{map, slot.barrier, share}, from, to);
       };
       with_a(params, storage, work, k, slot.stage, fetch);
       with_b(params, storage, work, k, slot.stage, fetch);
@@ -159,14 +152,14 @@ struct TmaMainloop {
   }
 
  private:
-  // fetch(side, map, multicast, read once, coordinates, stage). TMA moves bits, so any type of the right size will do.
+  // fetch(side, map, multicast, coordinates, stage). TMA moves bits, so any type of the right size will do.
   template <class Fetch>
   static WEFT_DEVICE void with_a(const Params& params, Storage& storage, const Work& work, int k, int stage,
                                  Fetch fetch) {
     Formats::MajorsA::visit(params.format.a, [&]<class M>(M) {
       using A = Side<AnyElement, M::major, tile_m>;
-      fetch(A{}, params.a, {params.cluster_n, static_cast<int>(ptx::cluster_rank())}, params.a_read_once,
-            A::coords(work.m, k, work.batch), A::staged(storage.a)(_, _, stage));
+      fetch(A{}, params.a, {params.cluster_n, static_cast<int>(ptx::cluster_rank())}, A::coords(work.m, k, work.batch),
+            A::staged(storage.a)(_, _, stage));
     });
   }
   template <class Fetch>
@@ -174,8 +167,8 @@ struct TmaMainloop {
                                  Fetch fetch) {
     Formats::MajorsB::visit(params.format.b, [&]<class M>(M) {
       using B = Side<AnyElement, M::major, tile_n>;
-      fetch(B{}, params.b, {params.cluster_m, static_cast<int>(ptx::cluster_rank())}, params.b_read_once,
-            B::coords(work.n, k, work.batch), B::staged(storage.b)(_, _, stage));
+      fetch(B{}, params.b, {params.cluster_m, static_cast<int>(ptx::cluster_rank())}, B::coords(work.n, k, work.batch),
+            B::staged(storage.b)(_, _, stage));
     });
   }
 };

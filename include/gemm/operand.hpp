@@ -19,7 +19,11 @@ struct Operand {
   template <class T>
   [[nodiscard]] WEFT_HOST_DEVICE T* start(int batch) const {
     void* const base = const_cast<void*>(data);
-    return indirect ? static_cast<T* const*>(base)[batch] : static_cast<T*>(base) + batch * batch_stride;
+    T* const first = indirect ? static_cast<T* const*>(base)[batch] : static_cast<T*>(base) + batch * batch_stride;
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(first));  // or loads through it would be generic, and ordered against shared memory
+#endif
+    return first;
   }
 
   // Whether every line of one matrix starts on a multiple of `elements`, a power of two.

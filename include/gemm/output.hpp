@@ -14,13 +14,15 @@ using StagedSums = SwizzledLayout<std::conditional_t<Width == 32, Swizzle<2, 3, 
                                   Layout<Shape<Int<Lines>, Shape<Int<Width>, Int<Length / Width>>>,
                                          Stride<Int<Width>, Stride<_1, Int<Lines * Width>>>>>;
 
-// Walks Threads threads over the first `extent` of a tile with lines of Length, a slab of lines at a time. A slab
+// Walks Threads threads over the first `extent` of a tile of Lines x Length, a slab of lines at a time. A slab
 // gives a thread several runs, so that their loads overlap, and a loop over slabs keeps the code short.
-template <int Threads, int Run, int Length>
+template <int Threads, int Run, int Lines, int Length>
 struct Slabs {
   using Copy = decltype(make_coalesced_copy<Threads, 1>(VectorCopy<float, Run>{}, Shape<_1, Int<Length>>{}));
   static constexpr int runs_per_line = Length / get<1>(typename Copy::Tile{});
-  static constexpr int depth = ceil_div(Run == 1 ? 8 : 4, runs_per_line);
+  static constexpr int deepest = ceil_div(Lines, get<0>(typename Copy::Tile{})),
+                       wanted_depth = ceil_div(Run == 1 ? 8 : 4, runs_per_line);
+  static constexpr int depth = wanted_depth < deepest ? wanted_depth : deepest;
   static constexpr int lines = get<0>(typename Copy::Tile{}) * depth;
   using Slab = Shape<Int<lines>, Int<Length>>;
 
@@ -53,7 +55,7 @@ struct Output {
   static Output of(const Problem& problem) {
     const AnyMatrix& d = problem.d;
     return {Operand::of(d),
-            Operand::of(problem.c),
+            Operand::of(problem.beta.known_zero() ? d : problem.c),
             d.order == Order::column,
             problem.c.order != d.order,
             Types::index_of(d),
@@ -87,7 +89,7 @@ class OutputWriter {
       using T = typename decltype(type)::Element;
       const Tensor d = output.d.template matrix<T, Major::k>(batch, output.lines, output.length);
       const Tensor c =
-          make_tensor(make_gmem_ptr(beta != 0 ? output.c.template start<const T>(batch) : nullptr),
+          make_tensor(make_gmem_ptr(output.c.template start<const T>(batch)),
                       Layout<Shape<int, int>, Stride<int64_t, int64_t>>(
                           d.shape(), {output.c_crosses ? 1 : output.c.ld, output.c_crosses ? output.c.ld : 1}));
       const auto origin = make_coord(line + first, place);
@@ -106,7 +108,7 @@ class OutputWriter {
   template <int Threads, int Run, class Sums, class C, class D>
   WEFT_DEVICE void write_runs(const Sums& sums, const C& c, const D& d, Shape<int, int> extent, int thread) const {
     using T = ElementOf<D>;
-    const Slabs<Threads, Run, decltype(size<1>(sums))::value> slabs = {extent, thread};
+    const Slabs<Threads, Run, decltype(size<0>(sums))::value, decltype(size<1>(sums))::value> slabs = {extent, thread};
     WEFT_NO_UNROLL
     for (int slab = 0; slab < slabs.count(); ++slab) {
       const auto wanted = slabs.predicate(slab);

@@ -1,7 +1,7 @@
 // Which kernel a problem gets: a pure function of the problem and facts about the device. Plain C++, and needs no GPU.
 #pragma once
 
-#include <initializer_list>
+#include <algorithm>
 #include <utility>
 
 #include "cost_model.hpp"
@@ -80,48 +80,39 @@ class Chooser {
     if (capped()) best.dealing.resident_blocks = model_.sms_for(1);
   }
 
-  // Tiles the problem now, and leaves the many ways of dealing the tiles for later.
   template <int Kernel>
-  void shortlist() {
+  void consider() {
     constexpr Config config = catalogue[Kernel];
-    const Variant* const forced = constraints_.variant;
-    if (!runs_on(config, problem_.a.type, device_) || (forced != nullptr && forced->kernel != Kernel)) return;
-    const bool swapped = forced != nullptr ? forced->swapped : takes_transposed(config) && problem_.m < problem_.n;
-    candidates_[count_++] = {model_.tile<Kernel>(swapped), swapped};
-    // Unswapped, the tile may still fit the problem better.
-    if (swapped && forced == nullptr && problem_.m > config.tile.n)
-      candidates_[count_++] = {model_.tile<Kernel>(false), false};
+    if (!model_.could_beat<Kernel>(best.microseconds) || !runs_on(config, problem_.a.type, device_)) return;
+    if (const Variant* const forced = constraints_.variant) {
+      if (forced->kernel == Kernel) consider_splits<Kernel>(model_.tile<Kernel>(forced->swapped), *forced);
+      return;
+    }
+    if (!config.aligned && model_.inputs_aligned() && device_.built_for >= 80) return;
+    const bool swapped = takes_transposed(config) && problem_.m < problem_.n && problem_.m <= config.tile.n;
+    const CostModel::Tiling tiling = model_.tile<Kernel>(swapped);
+    if (tiling.at_least >= best.microseconds) return;
+    consider_splits<Kernel>(tiling, {Kernel, swapped});
+    if constexpr (can_multicast(config)) {
+      if (tiling.at_least >= best.microseconds) return;
+      // Share the operand that is fetched more, if there are two tiles to share it.
+      const bool shares_b = tiling.rows > 1 && (tiling.rows % 2 == 0 || tiling.columns % 2 != 0) &&
+                            (tiling.columns % 2 != 0 || tiling.b_traffic >= tiling.a_traffic);
+      if (shares_b || tiling.columns > 1)
+        consider_splits<Kernel>(tiling, {Kernel, false, shares_b ? 2 : 1, shares_b ? 1 : 2});
+      if (has_stream_k(config)) consider_splits<Kernel>(tiling, {Kernel, false, tiling.rows > 1 ? 2 : 1, 1, true});
+      if (has_stream_k(config) && tiling.rows % 2 != 0) consider_splits<Kernel>(tiling, {Kernel, false, 1, 1, true});
+    }
   }
 
-  // The most promising first, so that its time rules most of the others out.
-  void consider_shortlist() {
-    int first = 0;
-    for (int i = 1; i < count_; ++i) {
-      if (candidates_[i].tiling.at_least < candidates_[first].tiling.at_least) first = i;
-    }
-    std::swap(candidates_[0], candidates_[first]);
-    for (int i = 0; i < count_; ++i) {
-      const Candidate& candidate = candidates_[i];
-      if (candidate.tiling.at_least >= best.microseconds) continue;
-      if (constraints_.variant != nullptr) return consider(candidate.tiling, *constraints_.variant);
-      for_each_variant(candidate.tiling.kernel, [&](const Variant& variant) {
-        if (variant.swapped == candidate.swapped) consider(candidate.tiling, variant);
-      });
-    }
-  }
+  [[nodiscard]] bool starts_large() const { return model_.is_large(); }
 
  private:
-  struct Candidate {
-    CostModel::Tiling tiling;
-    bool swapped;
-  };
-
   [[nodiscard]] bool capped() const { return model_.sms_for(1) < device_.multiprocessors; }
 
-  void consider(const CostModel::Tiling& tiling, const Variant& variant) {
-    const Config& config = catalogue[variant.kernel];
-    const bool automatic = constraints_.variant == nullptr;
-    if (automatic && (variant.cluster_m > tiling.rows || variant.cluster_n > tiling.columns)) return;
+  template <int Kernel>
+  void consider_splits(const CostModel::Tiling& tiling, const Variant& variant) {
+    constexpr Config config = catalogue[Kernel];
     Dealing dealing = {.cluster_m = variant.cluster_m, .cluster_n = variant.cluster_n, .stream_k = variant.stream_k};
     const int sms = model_.sms_for(dealing.cluster_size());
     if (sms == 0) return;
@@ -130,21 +121,25 @@ class Chooser {
     const auto split = [&](int pieces) {
       if (pieces > tiling.k_tiles || (pieces > 1 && variant.stream_k)) return;
       const bool in_cluster = sums_in_cluster && pieces <= 8;
+      const float overhead = pieces == 1  ? 0
+                             : in_cluster ? model_.cluster_overhead(Kernel, pieces)
+                                          : model_.workspace_overhead(pieces);
+      if (tiling.at_least + overhead >= best.microseconds) return;
       dealing.cluster_pieces = in_cluster ? pieces : 1;
       dealing.global_pieces = in_cluster ? 1 : pieces;
       offer(tiling, variant, dealing);
     };
     if (constraints_.split_k > 0) return split(constraints_.split_k);
     split(1);
-    // Cut K as far as fills each SM once, and as far as fills it with all the blocks that it can hold.
-    const int filling = static_cast<int>(static_cast<float>(sms) / tiling.tiles);
+    const float slots = static_cast<float>(sms * config.blocks_per_sm);
+    if (2 * tiling.tiles > slots || tiling.k_tiles == 1) return;
+    // Cut K as far as gives each SM one block, and to either side of that.
+    const int filling = std::min(static_cast<int>(static_cast<float>(sms) / tiling.tiles), tiling.k_tiles);
     int tried = 1;
-    for (int pieces : {2, 4, filling < 8 ? filling : 8, filling, filling * 2, filling * config.blocks_per_sm}) {
-      if (pieces > tiling.k_tiles) pieces = tiling.k_tiles;
-      if (pieces != tried && pieces > 1 &&
-          static_cast<float>(pieces) * tiling.tiles <= static_cast<float>(sms * config.blocks_per_sm)) {
-        split(tried = pieces);
-      }
+    for (const int pieces :
+         {2, sums_in_cluster && filling > 4 ? 4 : 1, sums_in_cluster && filling > 8 ? 8 : 1,
+          filling > 32 ? filling / 2 : 1, filling, std::min(static_cast<int>(slots / tiling.tiles), tiling.k_tiles)}) {
+      if (pieces > tried) split(tried = pieces);
     }
   }
 
@@ -175,8 +170,6 @@ class Chooser {
   const DeviceFacts& device_;
   const Constraints& constraints_;
   const CostModel model_;
-  Candidate candidates_[2 * catalogue_size];
-  int count_ = 0;
 };
 
 }  // namespace detail
@@ -186,10 +179,14 @@ inline Choice choose(const Problem& problem, const DeviceFacts& device = {}, con
                      const Calibration& calibration = h100_calibration) {
   detail::Chooser chooser(problem, device, constraints, calibration);
   chooser.consider_tiny();
+  // An early good choice rules most of the others out. The catalogue runs from large tiles to small.
   [&]<int... Kernel>(std::integer_sequence<int, Kernel...>) {
-    (chooser.shortlist<Kernel>(), ...);
+    if (chooser.starts_large()) {
+      (chooser.consider<Kernel>(), ...);
+    } else {
+      (chooser.consider<catalogue_size - 1 - Kernel>(), ...);
+    }
   }(std::make_integer_sequence<int, catalogue_size>{});
-  chooser.consider_shortlist();
   return chooser.best;
 }
 

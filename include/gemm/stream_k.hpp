@@ -41,11 +41,15 @@ struct StreamKWorkspace {
       __syncwarp();
       if (lane == 0) flags[slot] = 0;
       const Tensor theirs = share<Accumulator>(slot, lane);
-      const Tensor ours = accumulator.with(make_layout(theirs.shape()));
-      for_each_index(size<1>(theirs), [&](int i) {
-        Tensor run = make_tensor<float>(_4{});
-        copy(VectorCopy<float>{}, theirs(_, i), run);
-        axpby(1.0F, run, 1.0F, ours(_, i));
+      // Many loads are issued before the first is used, or each would wait for L2 in turn.
+      constexpr int values = static_size<typename Accumulator::Layout>, batch = values % 64 == 0 ? 64 : 8;
+      const Tensor ours = accumulator.with(Layout<Shape<Int<batch>, Int<values / batch>>>{});
+      const Tensor batches = logical_divide(theirs, Int<batch>{});
+      for_each_index(size<1>(ours), [&](int i) {
+        Tensor terms = make_tensor<float>(Int<batch>{});
+        copy(VectorCopy<float>{}, batches(_, i), terms);
+        __syncwarp();
+        axpby(1.0F, terms, 1.0F, ours(_, i));
       });
     }
   }

@@ -74,7 +74,16 @@ TYPED_TEST(Configured, Computes) {
   EXPECT_TRUE(TypeParam::computes({.m = 136, .n = 144, .k = 200}));
   EXPECT_TRUE(
       TypeParam::computes({.m = 75, .n = 131, .k = 77, .batch_count = 2, .c = Storage{}, .alpha = -2, .beta = 0.5F}));
-  EXPECT_TRUE(TypeParam::computes({.m = 131, .n = 139, .k = 40, .scalars_on_device = true, .max_sms = 1}));
+  EXPECT_TRUE(TypeParam::computes({.m = 131, .n = 139, .k = 40, .scalars_on_device = true}));
+}
+
+TYPED_TEST(Configured, KeepsToACapOnSmsOrRefuses) {
+  const Case capped = {.m = 131, .n = 139, .k = 40, .max_sms = 1};
+  if (TypeParam::hopper && TypeParam::splits) {
+    TestFixture::expect_refused(capped, "max_sms = 1", "persistent");
+  } else {
+    EXPECT_TRUE(TypeParam::computes(capped));
+  }
 }
 
 TYPED_TEST(Configured, NeedsNoProduct) {

@@ -57,4 +57,9 @@ WEFT_DEVICE void griddepcontrol_launch_dependents() {
 #endif
 }
 
+// Starts the 128 bytes around an address on their way into L2. It reads nothing, and any address will do.
+WEFT_DEVICE void prefetch_to_l2([[maybe_unused]] const void* address) {
+  WEFT_INSTRUCTION(no_effect(), "prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 }  // namespace weft::ptx
