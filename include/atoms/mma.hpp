@@ -49,7 +49,7 @@ struct Fma {
   static constexpr int m = M, n = N, k = 1, threads = 1;
   using A = fragment::Own<1, M>;
   using B = fragment::Own<1, N>;
-  using C = Layout<Shape<_1, Shape<Int<N>, Int<M>>>, Stride<_0, Stride<Int<M>, _1>>>;
+  using C = fragment::FmaC<M, N>;
 
   template <class PA, class PB, class PC>
   static WEFT_HOST_DEVICE void issue(PA a, PB b, PC c) {

@@ -82,7 +82,8 @@ struct TmaTile {
 
   // Modes 0 and 1 of `global` are tiled; up to three more pick a matrix. `shares` is the Multicast's `blocks`.
   template <AnyTensor G>
-  static ptx::TensorMap encode(const G& global, int shares = 1, Where where = {}) {
+  // The return type is deduced so that nvcc instantiates this at once, and its errors name the user's line.
+  static auto encode(const G& global, int shares = 1, Where where = {}) {
     constexpr int rank = rank_of<G>;
     static_assert(rank >= 2 && rank <= 5 && decltype(depth(global.layout()))::value == 1,
                   "weft: TMA takes a flat tensor of 2 to 5 modes");

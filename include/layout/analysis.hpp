@@ -120,7 +120,7 @@ class AccessPattern {
     threads = value_step_ < max_threads ? value_step_ : max_threads;
     vectors_per_thread = values / access.vector;
     const int64_t elements = c.mul({threads, 0}, {values, 0}).factor;
-    c.require({elements > 0, 0}, value::Fault::empty_tile);
+    if (elements == 0) c.fail(value::Fault::empty_tile, 0);
     throw_if_failed(c);
     if (elements > max_elements) {
       throw Error("%lld elements are past the limit of %lld for an analysis", static_cast<long long>(elements),

@@ -97,7 +97,9 @@ using LayoutOf = typename ResultOf<Outcome<Operation, Form::layout, Operands...>
 template <class Result, class Compiled, int Inputs, int... S, int... O>
 WEFT_HOST_DEVICE constexpr Result run([[maybe_unused]] Where where, [[maybe_unused]] int64_t* symbols, Indices<S...>,
                                       Indices<O...>) {
-  ((symbols[1 + Inputs + S] = run_step<Compiled::program.steps.items[S]>(where, symbols)), ...);
+  // A list, because clang takes at most 256 terms in a fold.
+  [[maybe_unused]] const int64_t in_order[] = {
+      0, (symbols[1 + Inputs + S] = run_step<Compiled::program.steps.items[S]>(where, symbols))...};
   using T = std::conditional_t<Compiled::program.all_narrow, int, int64_t>;
   const int64_t outputs[] = {read<T, Compiled::program.outputs.items[O]>(where, symbols)..., 0};
   const int64_t* next = outputs;

@@ -8,8 +8,8 @@ namespace weft {
 namespace detail {
 
 struct ToStdout {
-  WEFT_HOST_DEVICE void put(const char* text) const { printf("%s", text); }
-  WEFT_HOST_DEVICE void put(long long number) const { printf("%lld", number); }
+  static WEFT_HOST_DEVICE void put(const char* text) { printf("%s", text); }
+  static WEFT_HOST_DEVICE void put(long long number) { printf("%lld", number); }
 };
 
 // Never made on the device, but `write` is compiled for both sides.

@@ -87,9 +87,10 @@ template <Digit... digits>
 struct Digits {
   static WEFT_HOST_DEVICE constexpr int sum(const int64_t* symbols) {
     using U = Dividend<int>;
-    return (... + (digits.factor * static_cast<int>(digits.extent == 0 ? U(symbols[digits.symbol]) / digits.place
-                                                                       : U(symbols[digits.symbol]) / digits.place %
-                                                                             (digits.extent + !digits.extent))));
+    return (... +
+            (digits.factor * static_cast<int>(digits.extent == 0 ? U(symbols[digits.symbol]) / digits.place
+                                                                 : U(symbols[digits.symbol]) / digits.place %
+                                                                       (digits.extent == 0 ? 1 : digits.extent))));
   }
 };
 

@@ -104,11 +104,11 @@ class Context {
   constexpr Num mod(Num x, Num y) { return divide(Op::mod, x, y); }
 
   constexpr Num less(Num x, Num y) {
-    if (x.symbol == 0 && y.symbol == 0) return {x.factor < y.factor};
+    if (x.symbol == 0 && y.symbol == 0) return {x.factor < y.factor ? 1 : 0};
     return same(x, y) ? Num{0} : record(Op::less, true, x, y);
   }
   constexpr Num equal(Num x, Num y) {
-    if (x.symbol == 0 && y.symbol == 0) return {x.factor == y.factor};
+    if (x.symbol == 0 && y.symbol == 0) return {x.factor == y.factor ? 1 : 0};
     return same(x, y) ? Num{1} : record(Op::equal, true, x, y);
   }
   constexpr Num at_most(Num x, Num y) { return equal(less(y, x), {0}); }

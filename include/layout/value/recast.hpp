@@ -86,7 +86,7 @@ constexpr Tree downcast(Context& c, const Tree& layout, const Tree& factor) {
     for (int i = 0; i < result.count && !surely(found); ++i) {
       const Num unit = c.equal(layout.leaves[i].stride, {1});
       const Num single = c.equal(layout.leaves[i].extent, {1});
-      const Num suits[] = {{surely(unit) && !surely(single)}, {surely(unit)}, unit, single};
+      const Num suits[] = {{surely(unit) && !surely(single) ? 1 : 0}, {surely(unit) ? 1 : 0}, unit, single};
       const Num here = c.both(c.equal(found, {0}), suits[choice]);
       found = c.either(found, suits[choice]);
       Leaf& leaf = result.leaves[i];

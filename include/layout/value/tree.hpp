@@ -28,7 +28,7 @@ struct Tree {
   constexpr Tree() {}  // NOLINT(modernize-use-equals-default): a defaulted one would let `{}` clear the leaves
   constexpr Tree(Num extent, Num stride, int axis = 0) { push(extent, stride, axis); }
   constexpr Tree(const Tree& other) { append(other); }
-  constexpr Tree& operator=(const Tree& other) {
+  constexpr Tree& operator=(const Tree& other) {  // NOLINT(bugprone-unhandled-self-assignment): it is harmless
     count = other.count;
     for (int i = 0; i < count; ++i) leaves[i] = other.leaves[i];
     return *this;
