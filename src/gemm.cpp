@@ -106,14 +106,16 @@ Plan plan_gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const
       choose_or_refuse(problem, current_device(where).facts, options, workspace_offered(options, where), where);
   const Dealing& dealing = choice.dealing;
   plan.kernel = &info_of(choice);
-  plan.split_k = dealing.cluster_pieces * dealing.global_pieces;
+  plan.split_k = dealing.cluster_pieces * dealing.global_pieces * dealing.thread_pieces;
   plan.workspace_bytes = choice.workspace.bytes;
   plan.predicted_microseconds = choice.microseconds;
   const bool flipped = d.order == Order::column;
   char split[64] = "";
   if (plan.split_k > 1) {
     std::snprintf(split, sizeof split, ", K in %d by %s", plan.split_k,
-                  dealing.global_pieces > 1 ? "workspace" : "cluster");
+                  dealing.global_pieces > 1    ? "workspace"
+                  : dealing.cluster_pieces > 1 ? "cluster"
+                                               : "threads");
   }
   std::snprintf(plan.description, sizeof plan.description, "%s%s%s%s", plan.kernel->name, split,
                 (flipped ? choice.repack_b : choice.repack_a) ? ", A repacked" : "",

@@ -18,11 +18,13 @@ constexpr Config multistage(Dims tile, int stages, bool aligned, int blocks_per_
 }  // namespace detail
 
 // For f16 and bf16. The tiny kernel, which has no Config, follows them.
+// clang-format off
 inline constexpr Config catalogue[] = {
     detail::persistent({128, 256, 64}),
     detail::persistent({128, 192, 64}),
     detail::persistent({128, 160, 64}),
     detail::persistent({128, 128, 64}),
+    detail::persistent({128, 96, 64}),
     detail::persistent({128, 64, 64}),
     detail::persistent({64, 128, 128}),
     detail::persistent({64, 96, 128}),
@@ -45,6 +47,7 @@ inline constexpr Config catalogue[] = {
     detail::multistage({16, 16, 32}, 2, false, 16, {1, 1}),
 };
 
+// clang-format on
 inline constexpr int catalogue_size = sizeof catalogue / sizeof catalogue[0];
 
 // Smaller tiles fill the last wave well enough without it.

@@ -5,6 +5,8 @@
 // Passes before and after it are added on. The coefficients describe kernels, not problems; see calibration.hpp.
 #pragma once
 
+#include <bit>
+
 #include "calibration.hpp"
 #include "choice.hpp"
 
@@ -128,7 +130,10 @@ class CostModel {
     const float cache = blocks * steps *
                         ((dealing.cluster_n > 1 ? t.a_traffic / 2 : t.a_traffic) +
                          (dealing.cluster_m > 1 ? t.b_traffic / 2 : t.b_traffic));
-    float time = costs.fixed + t.repacking + blend(busiest, chain, memory_, cache) + shared_.cache_power * cache;
+    // Large clusters leave some SMs with more blocks than others.
+    const float crowding = dealing.cluster_pieces > 2 ? 1 + shared_.crowding * (share < 1 ? share : 1) : 1;
+    float time =
+        costs.fixed + t.repacking + blend(busiest * crowding, chain, memory_, cache) + shared_.cache_power * cache;
 
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
     if (dealing.stream_k)
@@ -139,16 +144,23 @@ class CostModel {
            (dealing.global_pieces > 1 ? workspace_overhead(dealing.global_pieces) : 0);
   }
 
-  [[nodiscard]] float tiny_microseconds() const {
+  // Threads of the tiny kernel for each piece of K.
+  [[nodiscard]] float tiny_threads() const { return real(ceil_div(p.m, 4)) * real(ceil_div(p.n, 4)) * real(p.batches); }
+
+  [[nodiscard]] float tiny_microseconds(int pieces) const {
     const KernelCosts& costs = kernels_[tiny_kernel];
     const auto in_vectors = [](const AnyMatrix& x) { return (x.ld | x.line_length() | x.batch_stride) % 4 == 0; };
     const bool by_elements = !in_vectors(p.a) || !in_vectors(p.b);
-    const float warps = whole(real(ceil_div(p.m, 4)) * real(ceil_div(p.n, 4)) * real(p.batches) / 128) * 4;
-    const float steps = real(ceil_div(p.k, 4));
-    const float step = costs.step + (by_elements ? costs.missing_line : 0);
-    const float tile = costs.tile + (in_vectors(p.d) ? 0 : costs.ragged_output);
-    const float busiest = whole(warps / 4 / real(sms_)) * (steps * step + tile) * slower_;
-    return 1e-3F * (costs.fixed + blend(busiest, steps * costs.latency, memory_, 0));
+    const float steps = real(ceil_div(p.k, 4 * pieces));
+    const float summing = costs.cluster_sum * real(std::countr_zero(static_cast<unsigned>(pieces)));
+    // Threads that share out K lie far apart in an operand that runs the other way.
+    const float scattered = pieces == 1 ? 0.0F : real((p.a.order == Order::column) + (p.b.order == Order::column));
+    const float step = (costs.step + (by_elements ? costs.missing_line : 0)) * (1 + costs.output * scattered);
+    const float tile = costs.tile + summing + (in_vectors(p.d) ? 0 : costs.ragged_output);
+    const float blocks = tiny_threads() * real(pieces) / 128;
+    const float busiest = (blocks * per_sm_ + (blocks < 1 ? blocks : 1) / 2) * (steps * step + tile) * slower_;
+    const float latency = steps * (costs.latency + (by_elements ? costs.round : 0)) + summing;
+    return 1e-3F * (costs.fixed + blend(busiest, latency, memory_, 0));
   }
 
  private:

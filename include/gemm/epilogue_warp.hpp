@@ -9,6 +9,7 @@
 #include "../atoms/mma_sync.hpp"
 #include "../atoms/tma.hpp"
 #include "output.hpp"
+#include "ragged_store.hpp"
 #include "stream_k.hpp"
 
 namespace weft {
@@ -54,6 +55,7 @@ class WarpEpilogue {
 
   union Staging {
     SharedArray<Bits, SharedLayout<Bits, Major::k, 16, width, 2>> rounded;
+    typename RaggedStore<width>::Staging ragged;
     alignas(16) float sums[16 * width];
   };
   static_assert(sizeof(Staging) <= staging_bytes_per_warp);
@@ -92,12 +94,17 @@ class WarpEpilogue {
     WEFT_NO_UNROLL
     for (bool more = has_16_bit_type; more && next_piece_ < pieces; more = all, ++next_piece_, buffer_ ^= 1) {
       const int lane = fresh_lane();
+      Tensor rounded = make_tensor<Bits>(Int<piece_values>{});
+      with_piece(held_, next_piece_, [&](const auto& piece) { copy(VectorCopy<Bits, 2>{}, piece, rounded); });
+      if (!params_.has_map) {
+        store_ragged(rounded, next_piece_, lane);
+        continue;
+      }
       const Tensor staged = staging_.rounded.tensor()(_, _, buffer_);
       if (lane == 0) ptx::bulk_wait_read<1>();
       __syncwarp();
-      with_piece(held_, next_piece_, [&](const auto& rounded) { stage(rounded, staged, lane); });
-      publish();
-      ship(staged, next_piece_, lane);
+      stage(rounded, staged, lane);
+      if (lane == 0) ship(staged, next_piece_);
     }
   }
 
@@ -108,13 +115,14 @@ class WarpEpilogue {
     static_assert(sizeof(Stages) >= warps * sizeof(AllPieces),
                   "weft: the stages must be at least the size of a tile of D");
     const int lane = fresh_lane();
-    if (has_16_bit_type && next_piece_ == 0) {
+    if (has_16_bit_type && next_piece_ == 0 && params_.has_map) {
       const Tensor staged = reinterpret_cast<AllPieces*>(&stages)[warp_].tensor();
       ptx::named_barrier_sync(1, Mma::thread_count);
       stage(held_, staged, lane);
-      publish();
       WEFT_NO_UNROLL
-      for (int piece = 0; piece < pieces; ++piece) ship(staged(_, _, piece), piece, lane);
+      for (int piece = 0; piece < pieces && lane == 0; ++piece) ship(staged(_, _, piece), piece);
+    } else if (!params_.has_map) {
+      advance(true);
     }
     if (lane == 0) ptx::bulk_wait_read<0>();
   }
@@ -146,40 +154,29 @@ class WarpEpilogue {
   static WEFT_DEVICE void stage(const Rounded& rounded, const Staged& staged, int lane) {
     const auto tiled = make_tiled_copy_C(Stmatrix<Bits>{}, SideBySide{});
     copy(tiled, rounded, tiled.get_slice(lane).partition_D(staged));
-  }
-
-  static WEFT_DEVICE void publish() {
     ptx::fence_proxy_async();
     __syncwarp();
   }
 
+  // By one lane.
   template <class Staged>
-  WEFT_DEVICE void ship(const Staged& staged, int piece, int lane) const {
+  WEFT_DEVICE void ship(const Staged& staged, int piece) const {
+    const auto [row, column] = corner(piece);
+    const Tensor coords = shifted(make_identity_tensor(Shape<int, int, int>{}), make_coord(row, column, batch_));
+    copy(TmaStore<Tma>{params_.map}, staged, local_tile(coords, PieceShape{}, Coord<_0, _0, _0>{}));
+    ptx::bulk_commit();
+  }
+
+  template <class Rounded>
+  WEFT_DEVICE void store_ragged(const Rounded& rounded, int piece, int lane) const {
     const Output& output = params_.output;
     const auto [row, column] = corner(piece);
-    if (params_.has_map) {
-      if (lane == 0) {
-        const Tensor coords = make_identity_tensor(make_shape(output.lines, output.length, 1));
-        copy(TmaStore<Tma>{params_.map}, staged,
-             local_tile(shifted(coords, make_coord(row, column, batch_))(_, _, _0{}), PieceShape{}, Coord<_0, _0>{}));
-        ptx::bulk_commit();
-      }
-    } else {
-      const Tensor d = shifted(output.d.template matrix<Bits, Major::k>(batch_, output.lines, output.length),
-                               make_coord(row, column));
-      const Shape<int, int> extent(output.lines - row, output.length - column);
-      const auto slice = make_coalesced_copy<32, 1>(VectorCopy<Bits, 1>{}, PieceShape{}).get_slice(lane);
-      const auto share = [&](const auto& x) { return slice.partition_S(local_tile(x, PieceShape{}, Coord<_0, _0>{})); };
-      const Tensor from = share(staged);  // (1, rows, columns)
-      const Tensor to = share(d);
-      const Tensor coords = share(make_identity_tensor(extent));
-      WEFT_NO_UNROLL
-      for (int i = 0; i < size<2>(from); ++i) {
-        Tensor elements = make_fragment_like(from(_, _, i));
-        copy(from(_, _, i), elements);
-        copy_if(inside(coords(_, _, i), extent), elements, to(_, _, i));
-      }
-    }
+    const int tile_start = get<1>(tile_) * tile_n;
+    const int end = tile_start + tile_n < output.length ? tile_start + tile_n : output.length;
+    if (row >= output.lines || column >= end) return;
+    const Tensor d = output.d.template matrix<Bits, Major::k>(batch_, output.lines, output.length);
+    RaggedStore<width>::store(staging_.ragged, rounded, shifted(d, make_coord(row, column)),
+                              {output.lines - row, end - column}, column == tile_start, lane);
   }
 
   template <class T, class Accumulator>

@@ -1,5 +1,6 @@
 // The kernel for many tiny problems. Each thread computes 4 x 4 of D by FMA, straight from global memory, and
-// threads are numbered through the whole batch, so a block holds as many problems as fit.
+// threads are numbered through the whole batch, so a block holds as many problems as fit. It also starts and ends
+// sooner than any other kernel, so it takes single small problems too, with neighbouring threads sharing out K.
 #pragma once
 
 #include "../atoms/mma.hpp"
@@ -24,15 +25,22 @@ struct TinyKernel {
     Inputs format;
     int k;
     Output output;
+    int log_pieces;  // of K: up to a warp, or a whole block
     Divisor blocks_n, blocks_m;
-    uint32_t count;  // of blocks of 4 x 4
+    uint32_t count;  // of threads
   };
 
   static void launch(const Problem& p, const Dealing& dealing, const LaunchContext& context) {
     const int blocks_n = ceil_div(p.n, side), blocks_m = ceil_div(p.m, side);
-    const Params params = {
-        Operand::of(p.a),     Operand::of(p.b), Inputs::of(p), p.k,
-        Output::of<Types>(p), blocks_n,         blocks_m,      static_cast<uint32_t>(blocks_n * blocks_m * p.batches)};
+    const Params params = {Operand::of(p.a),
+                           Operand::of(p.b),
+                           Inputs::of(p),
+                           p.k,
+                           Output::of<Types>(p),
+                           log2_of(dealing.thread_pieces),
+                           blocks_n,
+                           blocks_m,
+                           static_cast<uint32_t>(blocks_n * blocks_m * p.batches * dealing.thread_pieces)};
     const int64_t count = params.count, allowed = int64_t{dealing.resident_blocks} * threads;
     launch_threads<TinyKernel>(allowed > 0 && allowed < count ? allowed : count, params, context);
   }
@@ -42,7 +50,7 @@ struct TinyKernel {
     ptx::griddepcontrol_launch_dependents();
     WEFT_NO_UNROLL
     for (uint32_t index = blockIdx.x * threads + threadIdx.x; index < params.count; index += gridDim.x * threads) {
-      const auto along_n = params.blocks_n.divide(static_cast<int>(index));
+      const auto along_n = params.blocks_n.divide(static_cast<int>(index >> params.log_pieces));
       const auto along_m = params.blocks_m.divide(along_n.quotient);
       compute(params, along_m.remainder, along_n.remainder, along_m.quotient);
     }
@@ -54,15 +62,17 @@ struct TinyKernel {
     const float alpha = output.alpha.load(), beta = output.beta.load();
     Tensor sums = make_tensor<float>(Block{});  // (n, m), as D lies in memory
     clear(sums);
+    const int pieces = 1 << params.log_pieces, piece = static_cast<int>(threadIdx.x) & (pieces - 1);
+    const int thread_in_problem = (m * static_cast<int>(params.blocks_n.value) + n) * pieces + piece;
 
     params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
       const Blocks<const T, A::major> a(params.a, batch, output.lines, params.k);
       const Blocks<const T, B::major> b(params.b, batch, output.length, params.k);
-      a.prefetch(m * static_cast<int>(params.blocks_n.value) + n);
-      b.prefetch(m * static_cast<int>(params.blocks_n.value) + n);
+      a.prefetch(thread_in_problem);
+      b.prefetch(thread_in_problem);
       with_run_length(a.in_vectors && b.in_vectors, [&](auto run) WEFT_INLINE {
         WEFT_NO_UNROLL
-        for (int k = 0; k * side < params.k && alpha != 0; ++k) {
+        for (int k = piece; k * side < params.k && alpha != 0; k += pieces) {
           const Tensor a_block = a.load(run, m, k);
           const Tensor b_block = b.load(run, n, k);
           gemm(b_block, a_block, sums);
@@ -70,6 +80,8 @@ struct TinyKernel {
       });
     });
 
+    sum_pieces(sums, pieces);
+    if (piece > 0) return;
     transform(sums, sums, [&](float sum) { return alpha * sum; });
     Types::visit(output.type, [&]<class Type>(Type) WEFT_INLINE {
       using Out = typename Type::Element;
@@ -87,6 +99,25 @@ struct TinyKernel {
       const Blocks<Out, Major::k> d(output.d, batch, output.lines, output.length);
       with_run_length(d.in_vectors, [&](auto run) WEFT_INLINE { d.store(run, results, m, n); });
     });
+  }
+
+  // Leaves the total in the first of each `pieces` threads.
+  template <class Sums>
+  static WEFT_DEVICE void sum_pieces(Sums& sums, int pieces) {
+    const int thread = static_cast<int>(threadIdx.x);
+    const uint32_t lanes = pieces >= 32 ? ~0U : ((1U << pieces) - 1) << (thread % 32 & -pieces);
+    WEFT_NO_UNROLL
+    for (int distance = 1; distance < pieces && distance < 32; distance *= 2) {
+      transform(sums, sums, [&](float sum) { return sum + __shfl_xor_sync(lanes, sum, distance); });
+    }
+    if (pieces < threads) return;
+    __shared__ SharedArray<float, Layout<Shape<Int<side * side>, Int<threads / 32>>>> storage;
+    const Tensor of_warps = storage.tensor();
+    if (thread % 32 == 0) copy(sums, of_warps(_, thread / 32));
+    __syncthreads();
+    if (thread == 0)
+      for_each_index(Int<threads / 32 - 1>{}, [&](int i) { axpby(1.0F, of_warps(_, i + 1), 1.0F, sums); });
+    __syncthreads();
   }
 
   template <class Body>

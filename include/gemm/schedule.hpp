@@ -14,6 +14,7 @@ struct Dealing {
   int cluster_n = 1;        // blocks along n that share their loads of A
   int cluster_pieces = 1;   // pieces of K that a cluster sums through its shared memory
   int global_pieces = 1;    // times that many, each written to the workspace for a second kernel to sum
+  int thread_pieces = 1;    // pieces of K that neighbouring threads of the tiny kernel sum
   int resident_blocks = 0;  // for a persistent kernel; 0 gives each unit of work a block
   bool stream_k = false;    // the last waves are cut along K into equal shares
 

@@ -72,12 +72,23 @@ class Chooser {
         model_(problem, device, constraints.max_sms, calibration) {}
 
   void consider_tiny() {
-    if (constraints_.split_k > 1 || (constraints_.variant != nullptr && constraints_.variant->kernel != tiny_kernel))
-      return;
-    const int64_t threads = int64_t{ceil_div(problem_.m, 4)} * ceil_div(problem_.n, 4);
-    if (threads > largest_extent / problem_.batches) return;
-    best = {.kernel = tiny_kernel, .microseconds = model_.tiny_microseconds()};
-    if (capped()) best.dealing.resident_blocks = model_.sms_for(1);
+    if (constraints_.variant != nullptr && constraints_.variant->kernel != tiny_kernel) return;
+    const auto split = [&](int pieces) {
+      const bool possible = std::has_single_bit(static_cast<unsigned>(pieces)) && (pieces <= 32 || pieces == 128);
+      if (!possible || model_.tiny_threads() * static_cast<float>(pieces) > 2e9F) return;
+      const float microseconds = model_.tiny_microseconds(pieces);
+      if (microseconds >= best.microseconds) return;
+      best = {.kernel = tiny_kernel, .microseconds = microseconds};
+      best.dealing = {.thread_pieces = pieces, .resident_blocks = capped() ? model_.sms_for(1) : 0};
+    };
+    if (constraints_.split_k > 0) return split(constraints_.split_k);
+    // Cut K until each piece is one step, or the SMs have a few blocks each; and a quarter as far.
+    const float room = 512 * static_cast<float>(model_.sms_for(1)) / model_.tiny_threads();
+    const unsigned steps = std::bit_ceil(static_cast<unsigned>(ceil_div(problem_.k, 4)));
+    const int most =
+        static_cast<int>(std::min(steps, std::bit_floor(static_cast<unsigned>(std::clamp(room, 1.0F, 128.0F)))));
+    split(most == 64 ? 32 : most);
+    if (most > 1) split(std::max(most / 4, 1));
   }
 
   template <int Kernel>
@@ -89,7 +100,8 @@ class Chooser {
       return;
     }
     if (!config.aligned && model_.inputs_aligned() && device_.built_for >= 80) return;
-    const bool swapped = takes_transposed(config) && problem_.m < problem_.n && problem_.m <= config.tile.n;
+    const bool swapped = takes_transposed(config) &&
+                         tiles_of(config.tile, problem_.n, problem_.m) <= tiles_of(config.tile, problem_.m, problem_.n);
     const CostModel::Tiling tiling = model_.tile<Kernel>(swapped);
     if (tiling.at_least >= best.microseconds) return;
     consider_splits<Kernel>(tiling, {Kernel, swapped});
@@ -108,6 +120,10 @@ class Chooser {
   [[nodiscard]] bool starts_large() const { return model_.is_large(); }
 
  private:
+  static constexpr int64_t tiles_of(Dims tile, int m, int n) {
+    return int64_t{ceil_div(m, tile.m)} * ceil_div(n, tile.n);
+  }
+
   [[nodiscard]] bool capped() const { return model_.sms_for(1) < device_.multiprocessors; }
 
   template <int Kernel>
@@ -132,6 +148,11 @@ class Chooser {
     if (constraints_.split_k > 0) return split(constraints_.split_k);
     split(1);
     const float slots = static_cast<float>(sms * config.blocks_per_sm);
+    if (!config.aligned && sums_in_cluster && 2 * tiling.tiles > slots && tiling.tiles < 4 * slots) {
+      split(2);  // these wait on every load, and gain from short blocks that even out the SMs
+      split(4);
+      split(8);
+    }
     if (2 * tiling.tiles > slots || tiling.k_tiles == 1) return;
     // Cut K as far as gives each SM one block, and to either side of that.
     const int filling = std::min(static_cast<int>(static_cast<float>(sms) / tiling.tiles), tiling.k_tiles);

@@ -74,15 +74,16 @@ TEST_P(EachKernel, BatchWithAnOddOutput) {
   expect_computes(test);
 }
 
-// Stream-K and the kernels for tiny matrices cut K in their own way or not at all, and refuse split_k.
+// Stream-K cuts K in its own way, and the tiny kernel only into powers of two.
 TEST_P(EachKernel, SplitK) {
   const std::string name = kernel.name;
-  for (const int split_k : {2, 3, 9}) {
+  const bool tiny = name.starts_with("tiny");
+  for (const int split_k : {2, 3, tiny ? 32 : 9, tiny ? 128 : 8}) {
     Case test =
         sized(GetParam() + split_k, std::max(tile.m - 3, 1), std::max(tile.n - 1, 1), (split_k + 1) * tile.k + 1);
     test.beta = 1;
     test.split_k = split_k;
-    if (name.find("streamk") != std::string::npos || name.starts_with("tiny")) {
+    if (name.find("streamk") != std::string::npos || (tiny && split_k == 3)) {
       EXPECT_THAT([&] { Problem(test).launch(); }, refused_with("split_k", kernel.name));
     } else {
       expect_computes(test);
