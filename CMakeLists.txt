@@ -42,8 +42,6 @@ endfunction()
 
 if(WEFT_CUDA)
   include(WeftEmulator)
-  # Its widely aligned thread-local data can leave a hole in the RELRO segment, which the loader then refuses.
-  target_link_options(weft_emulator INTERFACE "LINKER:-z,norelro")
 endif()
 weft_add_subdirectories(src)
 

@@ -15,6 +15,8 @@ target_link_libraries(weft_emulator PUBLIC weft::weft PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(weft_emulator PUBLIC WEFT_EMULATED)
 target_link_options(weft_emulator INTERFACE "LINKER:--wrap=__cxa_allocate_exception"
                     "LINKER:--undefined=__wrap___cxa_allocate_exception")
+# The wide alignment of __shared__ can leave a hole in the RELRO segment, which the loader then refuses.
+target_link_options(weft_emulator INTERFACE "LINKER:-z,norelro")
 
 # Reports find their source lines through frame pointers and line tables.
 target_compile_options(weft_emulator PUBLIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-strict-aliasing

@@ -1,4 +1,4 @@
-// Runs weft-profiler as a user would, in a folder of its own.
+// Runs one of the tools as a user would, in a folder of its own.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -22,7 +22,7 @@ class ProgramTest : public testing::Test {
   // The exit status. What the program printed is left in `screen`.
   int run(const std::string& arguments) {
     const std::filesystem::path program =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../../bin/weft-profiler";
+        std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../../bin" / program_name;
     const std::string command =
         "cd '" + folder.string() + "' && '" + program.string() + "' " + arguments + " >screen 2>&1";
     const int status = std::system(command.c_str());
@@ -47,6 +47,7 @@ class ProgramTest : public testing::Test {
     return cells;
   }
 
+  const char* program_name = "weft-profiler";
   std::filesystem::path folder;
   std::string screen;
 };

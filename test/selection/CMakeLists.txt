@@ -1,0 +1,2 @@
+weft_add_host_test(selection_test selection_test.cpp)
+weft_add_device_test(scheduler_test scheduler_test.cu)
