@@ -10,7 +10,7 @@ template <class T>
 constexpr value::Tree to_tree(const T& x) {
   value::Context c;
   value::Tree tree;
-  detail::Lift<T>::describe(c, tree);
+  detail::describe(c, detail::parts_of<T>, tree);
   value::throw_if_failed(c);
   int64_t symbols[2 * value::Tree::max_leaves + 1] = {1};
   int64_t* inputs = symbols + 1;

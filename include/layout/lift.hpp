@@ -14,14 +14,69 @@ inline constexpr bool is_static<Layout<S, D>> = is_static<S> && is_static<D>;
 
 namespace detail {
 
-// Lift<T>::describe appends T's leaves to a tree; gather and build move its run-time integers, in the same order.
+// A type as data, which costs the compiler less than a function for each type would. Its parts follow it in an array.
+struct Part {
+  enum Kind : std::uint8_t { constant, signed_input, unsigned_input, underscore, basis, tuple, layout, link };
+  Kind kind;
+  int64_t number;  // the constant; the bytes of an input; the axis of a basis; the rank of a tuple
+  const Part* target;
+};
+
+template <class T>
+constexpr Part integer_part() {
+  static_assert(std::is_integral_v<T>, "weft: expected an integer, a tuple or a layout");
+  return {std::is_signed_v<T> ? Part::signed_input : Part::unsigned_input, sizeof(T), nullptr};
+}
+
+template <class T>
+inline constexpr Part parts_of[1] = {integer_part<T>()};
+template <int64_t N>
+inline constexpr Part parts_of<Int<N>>[1] = {{Part::constant, N, nullptr}};
+template <>
+inline constexpr Part parts_of<Underscore>[1] = {{Part::underscore, 0, nullptr}};
+template <int Axis, class Step>
+inline constexpr Part parts_of<Basis<Axis, Step>>[2] = {{Part::basis, Axis, nullptr}, {Part::link, 0, parts_of<Step>}};
+template <class... Ts>
+inline constexpr Part parts_of<Tuple<Ts...>>[1 + sizeof...(Ts)] = {{Part::tuple, sizeof...(Ts), nullptr},
+                                                                   {Part::link, 0, parts_of<Ts>}...};
+template <int64_t... N>
+inline constexpr Part parts_of<Tuple<Int<N>...>>[1 + sizeof...(N)] = {{Part::tuple, sizeof...(N), nullptr},
+                                                                      {Part::constant, N, nullptr}...};
+template <class S, class D>
+inline constexpr Part parts_of<Layout<S, D>>[3] = {
+    {Part::layout, 0, nullptr}, {Part::link, 0, parts_of<S>}, {Part::link, 0, parts_of<D>}};
+
+// Appends a type's leaves to a tree.
+constexpr void describe(value::Context& c, const Part* part, value::Tree& tree) {
+  if (part->kind == Part::link) part = part->target;
+  if (part->kind == Part::constant) {
+    tree.push({part->number, 0}, {1, 0});
+  } else if (part->kind == Part::tuple) {
+    const int first = tree.count;
+    for (int i = 1; i <= part->number; ++i) describe(c, part + i, tree);
+    tree.bracket_tuple(first);
+  } else if (part->kind == Part::layout) {
+    value::Tree shape;
+    value::Tree stride;
+    describe(c, part + 1, shape);
+    describe(c, part + 2, stride);
+    tree.append(value::make_layout(c, shape, stride));
+  } else if (part->kind == Part::underscore) {
+    tree.push({1, 0}, {0, 0});
+    tree.back().underscore = true;
+  } else if (part->kind == Part::basis) {
+    describe(c, part + 1, tree);
+    tree.back().axis = static_cast<int>(part->number) + 1;
+  } else {
+    const int64_t bytes = part->number;
+    c.has_64_bit_input = c.has_64_bit_input || bytes > 4;
+    tree.push(c.input(bytes < 4 || (bytes == 4 && part->kind == Part::signed_input), bytes <= 4), {1, 0});
+  }
+}
+
+// Moves the run-time integers of a T out to an array and back, in the order in which `describe` meets them.
 template <class T>
 struct Lift {
-  static_assert(std::is_integral_v<T>, "weft: expected an integer, a tuple or a layout");
-  static constexpr void describe(value::Context& c, value::Tree& tree) {
-    c.has_64_bit_input = c.has_64_bit_input || sizeof(T) > 4;
-    tree.push(c.input(sizeof(T) < 4 || (sizeof(T) == 4 && std::is_signed_v<T>), sizeof(T) <= 4), {1, 0});
-  }
   static WEFT_HOST_DEVICE constexpr void gather(T from, int64_t*& to) {
     *to++ = static_cast<int64_t>(from);
 #ifndef __CUDA_ARCH__
@@ -50,25 +105,8 @@ WEFT_HOST_DEVICE constexpr T build(const int64_t*& from) {
   }
 }
 
-template <int64_t N>
-struct Lift<Int<N>> {
-  static constexpr void describe(value::Context&, value::Tree& tree) { tree.push({N, 0}, {1, 0}); }
-};
-
-template <>
-struct Lift<Underscore> {
-  static constexpr void describe(value::Context&, value::Tree& tree) {
-    tree.push({1, 0}, {0, 0});
-    tree.back().underscore = true;
-  }
-};
-
 template <int Axis, class Step>
 struct Lift<Basis<Axis, Step>> {
-  static constexpr void describe(value::Context& c, value::Tree& tree) {
-    Lift<Step>::describe(c, tree);
-    tree.back().axis = Axis + 1;
-  }
   static WEFT_HOST_DEVICE constexpr void gather(Basis<Axis, Step> from, int64_t*& to) { detail::gather(from.step, to); }
   static WEFT_HOST_DEVICE constexpr Basis<Axis, Step> build(const int64_t*& from) {
     return {detail::build<Step>(from)};
@@ -77,11 +115,6 @@ struct Lift<Basis<Axis, Step>> {
 
 template <class... Ts>
 struct Lift<Tuple<Ts...>> {
-  static constexpr void describe(value::Context& c, value::Tree& tree) {
-    const int first = tree.count;
-    (Lift<Ts>::describe(c, tree), ...);
-    tree.bracket_tuple(first);
-  }
   template <int... I>
   static WEFT_HOST_DEVICE constexpr void gather(const Slots<Indices<I...>, Ts...>& from, int64_t*& to) {
     (detail::gather(stored<I, Ts>(from), to), ...);
@@ -91,25 +124,8 @@ struct Lift<Tuple<Ts...>> {
   }
 };
 
-// The commonest tuple, without an instantiation for each integer.
-template <int64_t... N>
-struct Lift<Tuple<Int<N>...>> {
-  static constexpr void describe(value::Context&, value::Tree& tree) {
-    const int first = tree.count;
-    (tree.push({N, 0}, {1, 0}), ...);
-    tree.bracket_tuple(first);
-  }
-};
-
 template <class S, class D>
 struct Lift<Layout<S, D>> {
-  static constexpr void describe(value::Context& c, value::Tree& tree) {
-    value::Tree shape;
-    value::Tree stride;
-    Lift<S>::describe(c, shape);
-    Lift<D>::describe(c, stride);
-    tree.append(value::make_layout(c, shape, stride));
-  }
   static WEFT_HOST_DEVICE constexpr void gather(const Layout<S, D>& from, int64_t*& to) {
     detail::gather(from.shape(), to);
     detail::gather(from.stride(), to);

@@ -5,7 +5,6 @@
 // and checks, in every build, the conditions that depend on them.
 #pragma once
 
-#include "lift.hpp"
 #include "tape.hpp"
 
 namespace weft::detail {
@@ -66,7 +65,7 @@ struct ResultOf<Compiled, Form::layout> {
 
 template <auto Operation, Form form, int Nodes, int Steps, int Outputs, class... Operands>
 struct Attempt {
-  static constexpr auto program = compile<Nodes, Steps, Outputs>(Operation, form, &Lift<Operands>::describe...);
+  static constexpr auto program = compile<Nodes, Steps, Outputs>(Operation, form, parts_of<Operands>...);
 };
 
 // Compilers pay for every element of a constant, so the first attempt is small, and seldom needs a second.

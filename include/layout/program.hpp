@@ -1,6 +1,7 @@
 // What the compiler keeps of one call into the value algebra: the result's nesting, and the part of the tape it needs.
 #pragma once
 
+#include "lift.hpp"
 #include "value/index.hpp"
 
 namespace weft::detail {
@@ -147,12 +148,12 @@ constexpr value::Tree call(Operation2 f, value::Context& c, const value::Tree* x
 constexpr value::Tree call(Operation3 f, value::Context& c, const value::Tree* x) { return f(c, x[0], x[1], x[2]); }
 
 // Keyed on as little as possible, so that few copies are instantiated.
-template <int Nodes, int Steps, int Outputs, class Operation, class... Describes>
-constexpr Program<Nodes, Steps, Outputs> compile(Operation operation, Form form, Describes... describes) {
+template <int Nodes, int Steps, int Outputs, class Operation, class... Parts>
+constexpr Program<Nodes, Steps, Outputs> compile(Operation operation, Form form, const Parts*... parts) {
   value::Context c;
-  value::Tree operands[sizeof...(Describes)];
+  value::Tree operands[sizeof...(Parts)];
   int index = 0;
-  (describes(c, operands[index++]), ...);
+  (describe(c, parts, operands[index++]), ...);
   Program<Nodes, Steps, Outputs> program = {};
   program.inputs = c.step_count;
   if (!c.failed()) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "integer.hpp"
+#include "value/fault.hpp"
 
 namespace weft {
 
@@ -133,7 +134,7 @@ concept IntTuple = is_tuple<T> || is_scalar<T>;
 // get<1, 0>(t) is element 0 of element 1. An integer is its own element 0.
 template <int I, int... Deeper, IntTuple T>
 WEFT_HOST_DEVICE constexpr auto get(const T& tuple) {
-  static_assert(I >= 0 && I < rank_of<T>, "weft: there is no mode I in this tuple");
+  if constexpr (I < 0 || I >= rank_of<T>) value::refusal<value::Fault::no_such_mode, I, rank_of<T>, 0>();
   if constexpr (!is_tuple<T> || I < 0 || I >= rank_of<T>) {
     return tuple;
   } else if constexpr (sizeof...(Deeper) == 0) {
