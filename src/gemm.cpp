@@ -1,5 +1,6 @@
 // The precompiled call: check, choose, find workspace, launch.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "device.hpp"
@@ -45,6 +46,43 @@ Choice choose_or_refuse(const Problem& problem, const DeviceFacts& device, const
       .at(where);
 }
 
+// Programs repeat their shapes, and choosing takes a fifth of a call's host time.
+Choice recall_or_choose(const Problem& p, const Device& device, const GemmOptions& options, size_t workspace_bytes,
+                        Where where) {
+  if (options.kernel != nullptr) return choose_or_refuse(p, device.facts, options, workspace_bytes, where);
+  const auto kind = [](const AnyMatrix& x) {
+    return static_cast<int64_t>(x.type) * 8 + static_cast<int64_t>(x.order) * 4 + (is_aligned(x) ? 2 : 0) +
+           (x.batch_count > 1 ? 1 : 0);
+  };
+  // All that choose() reads.
+  const std::array<int64_t, 18> key = {p.m,
+                                       p.n,
+                                       p.k,
+                                       p.batches,
+                                       kind(p.a),
+                                       kind(p.b),
+                                       kind(p.d),
+                                       p.a.ld,
+                                       p.b.ld,
+                                       p.d.ld,
+                                       p.a.batch_stride,
+                                       p.b.batch_stride,
+                                       p.d.batch_stride,
+                                       p.beta.known_zero() ? 0 : 1,
+                                       device.index,
+                                       options.max_sms,
+                                       options.split_k,
+                                       static_cast<int64_t>(workspace_bytes)};
+  struct Remembered {
+    std::remove_const_t<decltype(key)> key;
+    Choice choice;
+  };
+  thread_local std::array<Remembered, 31> remembered = {};
+  Remembered& slot = remembered[(key[0] * 131 + key[1] * 17 + key[2]) % remembered.size()];
+  if (slot.key != key) slot = {key, choose_or_refuse(p, device.facts, options, workspace_bytes, where)};
+  return slot.choice;
+}
+
 size_t workspace_offered(const GemmOptions& options, Where where) {
   if (options.workspace.data != nullptr) return aligned_part(options.workspace).bytes;
   if (options.workspace.bytes > 0)
@@ -83,7 +121,7 @@ void gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const Gemm
   const LaunchContext context = {options.stream, device.facts.built_for >= 90, nullptr, where};
   if (!problem.has_product()) return launch_sum(problem, {}, 0, context);
 
-  Choice choice = choose_or_refuse(problem, device.facts, options, workspace_offered(options, where), where);
+  Choice choice = recall_or_choose(problem, device, options, workspace_offered(options, where), where);
   void* workspace = aligned_part(options.workspace).data;
   BorrowedWorkspace borrowed;
   if (choice.workspace.bytes > 0 && workspace != nullptr) {

@@ -183,10 +183,10 @@ WEFT_DEVICE void gemm(TiledMma<Atom, Arrangement>, const A& a, const B& b, C&& c
   WEFT_UNROLL
   for (int k = 0; k < k_count; ++k) {
     WEFT_UNROLL
-    for (int n = 0; n < n_count; ++n) {
+    for (int m = 0; m < m_count; ++m) {
       WEFT_UNROLL
-      for (int step = 0; step < m_count; ++step) {
-        const int m = n % 2 == 0 ? step : m_count - 1 - step;  // a serpentine lets the hardware reuse an operand
+      for (int step = 0; step < n_count; ++step) {
+        const int n = m % 2 == 0 ? step : n_count - 1 - step;  // a serpentine lets the hardware reuse an operand
         if constexpr (can_overwrite) {
           Atom::issue(a.data() + a_starts(m, k), b.data() + b_starts(n, k), c.data() + c_starts(m, n),
                       k > 0 || !overwrite);

@@ -16,7 +16,6 @@ class CostModel {
  public:
   // One kernel on the problem, before it is decided how tiles are dealt.
   struct Tiling {
-    int kernel;
     int rows, columns, k_tiles;
     float tiles;
     float step;                  // nanoseconds of an SM for one k-tile
@@ -50,10 +49,16 @@ class CostModel {
                                                     ((a_aligned_ ? 0 : a_bytes_) + (b_aligned_ ? 0 : b_bytes_))),
         per_sm_(1 / real(sms_)),
         outputs_(real(p.m) * real(p.n) * real(p.batches)),
-        volume_per_sm_(outputs_ * real(p.k) * per_sm_ * slower_) {}
+        volume_per_sm_(outputs_ * real(p.k) * per_sm_ * slower_),
+        least_traffic_(shared_.cache_power * outputs_ * real(p.k) *
+                       (a_traffic_ < b_traffic_ ? a_traffic_ : b_traffic_) / 2) {}
 
   [[nodiscard]] bool inputs_aligned() const { return a_aligned_ && b_aligned_; }
-  [[nodiscard]] bool is_large() const { return volume_per_sm_ > 128 * 128 * 256; }
+  // A few times an SM's share of D, and more if K is long enough to cut.
+  [[nodiscard]] float largest_useful_tile() const {
+    const float share = real(p.m + 15) * real(p.n + 15) * real(p.batches) * per_sm_ * (2 + real(p.k) / 1024);
+    return share > 2048 ? share : 2048;
+  }
   [[nodiscard]] bool repacks_a(const Config& config) const { return config.aligned && !a_aligned_; }
   [[nodiscard]] bool repacks_b(const Config& config) const { return config.aligned && !b_aligned_; }
 
@@ -68,17 +73,34 @@ class CostModel {
   [[nodiscard]] bool could_beat(float microseconds) const {
     constexpr Dims tile = catalogue[Kernel].tile;
     constexpr float per_volume = 1.0F / (tile.m * tile.n * tile.k);
+    constexpr float per_tile_side = 1.0F / tile.m + 1.0F / tile.n;
     const KernelCosts& costs = kernels_[Kernel];
     const float left = 1e3F * microseconds - costs.fixed - (catalogue[Kernel].aligned ? repacking_ : 0);
-    return left > memory_ && left > costs.latency && left > costs.step * per_volume * volume_per_sm_;
+    return left > memory_ && left > costs.latency &&
+           left > costs.step * per_volume * volume_per_sm_ + per_tile_side * least_traffic_;
   }
 
-  // Lower bounds on what each way of cutting K adds, in microseconds.
-  [[nodiscard]] float cluster_overhead(int kernel, int pieces) const {
-    return 1e-3F * (shared_.cluster_fixed + kernels_[kernel].cluster_sum + shared_.cluster_piece * real(pieces));
+  // What cutting K adds at the least, in microseconds.
+  template <int Kernel>
+  [[nodiscard]] float split_overhead(const Dealing& dealing) const {
+    float time = 0;
+    if (dealing.cluster_pieces > 1) {
+      time +=
+          shared_.cluster_fixed + kernels_[Kernel].cluster_sum + shared_.cluster_piece * real(dealing.cluster_pieces);
+    }
+    if (dealing.global_pieces > 1) {
+      constexpr int area = catalogue[Kernel].persistent ? catalogue[Kernel].tile.m * catalogue[Kernel].tile.n : 0;
+      time += shared_.sum_fixed + shared_.float_output * area +
+              (shared_.sum_piece + shared_.sum_byte * 4 * outputs_) * real(dealing.global_pieces);
+    }
+    return 1e-3F * time;
   }
-  [[nodiscard]] float workspace_overhead(int pieces) const {
-    return 1e-3F * (shared_.sum_fixed + (shared_.sum_piece + shared_.sum_byte * 4 * outputs_) * real(pieces));
+  [[nodiscard]] float stream_k_overhead() const { return 1e-3F * shared_.stream_k_fixed; }
+
+  [[nodiscard]] float blocks(const Tiling& t, const Dealing& dealing) const {
+    const auto paired = [](int count, int cluster) { return real(cluster == 1 ? count : count + count % 2); };
+    return paired(t.rows, dealing.cluster_m) * paired(t.columns, dealing.cluster_n) * real(p.batches) *
+           real(dealing.cluster_pieces * dealing.global_pieces);
   }
 
   // The kernel is a template argument so that its divisions are by constants: this runs on every call.
@@ -88,8 +110,7 @@ class CostModel {
     constexpr Dims tile = config.tile;
     const KernelCosts& costs = kernels_[Kernel];
     const int m = swapped ? p.n : p.m, n = swapped ? p.m : p.n;
-    Tiling t = {
-        Kernel, ceil_div(m, tile.m), ceil_div(n, tile.n), ceil_div(p.k, tile.k), 0, costs.step, costs.tile, 0, 0, 0, 0};
+    Tiling t = {ceil_div(m, tile.m), ceil_div(n, tile.n), ceil_div(p.k, tile.k), 0, costs.step, costs.tile, 0, 0, 0, 0};
     t.tiles = real(t.rows) * real(t.columns) * real(p.batches);
     // Lines past the edge are free to other loads, but TMA fills them more slowly than it fetches.
     const float lines = real(m) / real(t.rows), length = real(n) / real(t.columns);
@@ -105,43 +126,39 @@ class CostModel {
     t.tile *= slower_;
     t.repacking = config.aligned ? repacking_ : 0;
     const float busiest = t.tiles * (real(t.k_tiles) * t.step + t.tile) * per_sm_;
-    t.at_least = 1e-3F * (costs.fixed + t.repacking + blend(busiest, costs.latency, memory_, 0));
+    t.at_least = 1e-3F * (costs.fixed + t.repacking + blend(busiest, costs.latency, memory_, 0) +
+                          shared_.cache_power * t.tiles * real(t.k_tiles) * (t.a_traffic + t.b_traffic) / 2);
     return t;
   }
 
+  template <int Kernel>
   [[nodiscard]] float microseconds(const Tiling& t, const Dealing& dealing) const {
-    const Config& config = catalogue[t.kernel];
-    const KernelCosts& costs = kernels_[t.kernel];
+    constexpr Config config = catalogue[Kernel];
+    const KernelCosts& costs = kernels_[Kernel];
     const int pieces = dealing.cluster_pieces * dealing.global_pieces;
-    const float sms = real(sms_for(dealing.cluster_size()));
-    const float blocks = real(padded(t.rows, dealing.cluster_m)) * real(padded(t.columns, dealing.cluster_n)) *
-                         real(p.batches) * real(pieces);
-    const float steps = pieces == 1 ? real(t.k_tiles) : whole(real(t.k_tiles) / real(pieces));
-    const float share = blocks / sms;
+    const int sms = sms_for(dealing.cluster_size());
+    if (sms == 0) return INFINITY;
+    const float count = blocks(t, dealing);
+    const float steps = real(pieces == 1 ? t.k_tiles : ceil_div(t.k_tiles, pieces));
+    const float share = count / real(sms);
     const float turns = dealing.stream_k ? share : whole(share);
     const float rounds =
-        dealing.resident_blocks > 0 || config.blocks_per_sm == 1 ? turns : whole(share / real(config.blocks_per_sm));
+        dealing.resident_blocks > 0 || config.blocks_per_sm == 1 ? turns : whole(share / config.blocks_per_sm);
 
-    float tile = t.tile;
-    if (dealing.cluster_pieces > 1) tile += costs.cluster_sum;
     // Under the power limit, idle SMs lend the others some of their speed.
-    const float busiest = (turns - shared_.idle_credit * (turns - share)) * (steps * t.step + tile);
-    const float chain = rounds * (steps * costs.latency + costs.round) - costs.round;
-    const float cache = blocks * steps *
-                        ((dealing.cluster_n > 1 ? t.a_traffic / 2 : t.a_traffic) +
-                         (dealing.cluster_m > 1 ? t.b_traffic / 2 : t.b_traffic));
+    float busiest = (turns - shared_.idle_credit * (turns - share)) *
+                    (steps * t.step + t.tile + (dealing.cluster_pieces > 1 ? costs.cluster_sum : 0));
     // Large clusters leave some SMs with more blocks than others.
-    const float crowding = dealing.cluster_pieces > 2 ? 1 + shared_.crowding * (share < 1 ? share : 1) : 1;
-    float time =
-        costs.fixed + t.repacking + blend(busiest * crowding, chain, memory_, cache) + shared_.cache_power * cache;
-
+    if (dealing.cluster_pieces > 2) busiest *= 1 + shared_.crowding * (share < 1 ? share : 1);
+    const float chain = rounds * (steps * costs.latency + costs.round) - costs.round;
+    const float cache =
+        count * steps *
+        (t.a_traffic * (dealing.cluster_n > 1 ? 0.5F : 1) + t.b_traffic * (dealing.cluster_m > 1 ? 0.5F : 1));
+    float time = costs.fixed + t.repacking + blend(busiest, chain, memory_, cache) + shared_.cache_power * cache;
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
     if (dealing.stream_k)
       time += shared_.stream_k_fixed + shared_.stream_k_helper / share + shared_.stream_k_step * steps;
-    if (dealing.global_pieces > 1 && config.persistent)
-      time += shared_.float_output * real(config.tile.m * config.tile.n);
-    return 1e-3F * time + (dealing.cluster_pieces > 1 ? cluster_overhead(t.kernel, dealing.cluster_pieces) : 0) +
-           (dealing.global_pieces > 1 ? workspace_overhead(dealing.global_pieces) : 0);
+    return 1e-3F * time + split_overhead<Kernel>(dealing);
   }
 
   // Threads of the tiny kernel for each piece of K.
@@ -154,7 +171,8 @@ class CostModel {
     const float steps = real(ceil_div(p.k, 4 * pieces));
     const float summing = costs.cluster_sum * real(std::countr_zero(static_cast<unsigned>(pieces)));
     // Threads that share out K lie far apart in an operand that runs the other way.
-    const float scattered = pieces == 1 ? 0.0F : real((p.a.order == Order::column) + (p.b.order == Order::column));
+    const float scattered =
+        pieces == 1 ? 0.0F : real((p.a.order == Order::column ? 1 : 0) + (p.b.order == Order::column ? 1 : 0));
     const float step = (costs.step + (by_elements ? costs.missing_line : 0)) * (1 + costs.output * scattered);
     const float tile = costs.tile + summing + (in_vectors(p.d) ? 0 : costs.ragged_output);
     const float blocks = tiny_threads() * real(pieces) / 128;
@@ -173,7 +191,6 @@ class CostModel {
     const float below = real(static_cast<int64_t>(x));
     return below < x ? below + 1 : below;
   }
-  static int padded(int count, int cluster) { return cluster == 1 ? count : round_up(count, cluster); }
   static float bytes(const AnyMatrix& x) { return real(x.rows * x.columns) * real(x.batch_count * bytes_of(x.type)); }
 
   // L2's time for an element. Lines that straddle cache lines take more.
@@ -204,7 +221,7 @@ class CostModel {
   bool ragged_output_;
   float memory_;  // nanoseconds for one pass over the operands
   float repacking_;
-  float per_sm_, outputs_, volume_per_sm_;
+  float per_sm_, outputs_, volume_per_sm_, least_traffic_;
 };
 
 }  // namespace weft

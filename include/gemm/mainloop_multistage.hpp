@@ -180,23 +180,22 @@ struct MultistageMainloop {
       for (int stage = 0; stage < stages - 1; ++stage) fetch(work.k_begin + stage, stage);
       int reading = 0;
       int writing = stages - 1;
-      ptx::cp_async_wait<stages - 2>();
-      __syncthreads();
-      read(0, reading);
-      // fetch_part(step) starts the loads that belong between those MMAs.
+      // A pass starts at the barrier, with the last step of the tile before still to multiply: those MMAs then cover
+      // the first reads. Inside one pass the assembler would hoist them above the barrier.
+      clear(a_registers(_, _, steps - 1));
+      clear(b_registers(_, _, steps - 1));
+      // fetch_part(step) starts the loads that belong with that step.
       const auto multiply_tile = [&](auto fetch_part) WEFT_INLINE {
+        ptx::cp_async_wait<stages - 2>();
+        __syncthreads();
         WEFT_UNROLL
         for (int step = 0; step < steps; ++step) {
-          if (step == steps - 1) {
-            writing = reading;
-            reading = reading + 1 == stages ? 0 : reading + 1;
-            ptx::cp_async_wait<stages - 2>();
-            __syncthreads();
-          }
-          read((step + 1) % steps, reading);
+          read(step, reading);
           fetch_part(step);
-          multiply_step(step);
+          multiply_step((step + steps - 1) % steps);
         }
+        writing = reading;
+        reading = reading + 1 == stages ? 0 : reading + 1;
       };
       int ahead = work.k_begin + stages - 1;
       if constexpr (issue_bound) {
@@ -204,8 +203,8 @@ struct MultistageMainloop {
         WEFT_NO_UNROLL
         for (; ahead < whole_end; ++ahead) {
           multiply_tile([&](int step) WEFT_INLINE {
-            if (step == 0) a.fetch_whole(ahead, writing);
-            if (step != (steps > 2 ? 1 : 0)) return;
+            if (step == steps / 2 - 1) a.fetch_whole(ahead, writing);
+            if (step != steps / 2) return;
             b.fetch_whole(ahead, writing);
             ptx::cp_async_commit();
           });
@@ -217,7 +216,7 @@ struct MultistageMainloop {
           if (step == 0) fetch(ahead, writing);
         });
       }
-      ptx::cp_async_wait<0>();
+      multiply_step(steps - 1);
     } else {
       WEFT_NO_UNROLL
       for (int k_tile = work.k_begin, stage = 0;; ++k_tile, stage ^= 1) {

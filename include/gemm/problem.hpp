@@ -3,6 +3,7 @@
 
 #include "../tensor/cuda_status.hpp"
 #include "options.hpp"
+#include "overlap.hpp"
 
 namespace weft {
 
@@ -35,10 +36,6 @@ namespace detail {
 
 using LongLong = long long;  // for printf
 
-// Elements from the first of one matrix to just past its last.
-inline int64_t matrix_span(const AnyMatrix& x) { return (x.line_count() - 1) * x.ld + x.line_length(); }
-inline int64_t batch_span(const AnyMatrix& x) { return (x.batch_count - 1) * x.batch_stride + matrix_span(x); }
-
 inline void check_geometry(const char* name, const AnyMatrix& x) {
   const int64_t counts[] = {x.rows, x.columns, x.batch_count};
   const char* const nouns[] = {"rows", "columns", "matrices in its batch"};
@@ -54,10 +51,10 @@ inline void check_geometry(const char* name, const AnyMatrix& x) {
                 LongLong{x.line_length()}, name_of(x.order));
   }
   if (x.batch_stride < 0) throw Error("%s's batch stride %lld is negative", name, LongLong{x.batch_stride});
-  constexpr int64_t longest = int64_t{1} << 36;
-  const bool lines_fit = x.line_count() == 1 || x.ld <= 4 * longest / (x.line_count() - 1);
-  const bool batches_fit = x.batch_count == 1 || x.batch_stride <= 4 * longest / (x.batch_count - 1);
-  if (!lines_fit || !batches_fit || batch_span(x) > 4 * longest) {
+  constexpr int64_t longest = int64_t{1} << 38;
+  const bool lines_fit = x.line_count() == 1 || x.ld <= longest / (x.line_count() - 1);
+  const bool batches_fit = x.batch_count == 1 || x.batch_stride <= longest / (x.batch_count - 1);
+  if (!lines_fit || !batches_fit || batch_span(x) > longest) {
     throw Error("%s, with ld = %lld and batch stride %lld, spans more than the limit of 2^38 elements", name,
                 LongLong{x.ld}, LongLong{x.batch_stride});
   }
@@ -80,51 +77,6 @@ inline void check_on_device(const char* name, const void* address) {
   if (attributes.type == cudaMemoryTypeUnregistered) {
     throw Error("%s at %p is host memory; it must be in device memory", name, address);
   }
-}
-
-// Lines of equal pitch are rectangles in one grid, as blocks of a larger matrix are. `offset` leads from x to y.
-inline bool rectangles_meet(int64_t offset, int64_t pitch, int64_t x_lines, int64_t x_width, int64_t y_lines,
-                            int64_t y_width) {
-  const int64_t column = (offset % pitch + pitch) % pitch;
-  const int64_t line = (offset - column) / pitch;
-  const auto lines_meet = [&](int64_t first) { return first < x_lines && first + y_lines > 0; };
-  return (column < x_width && lines_meet(line)) || (column + y_width > pitch && lines_meet(line + 1));
-}
-
-// Whether a matrix of x and the matrix of y that starts `offset` bytes later share a byte.
-inline bool matrices_meet(const AnyMatrix& x, const AnyMatrix& y, int64_t offset) {
-  const int64_t x_bytes = bytes_of(x.type), y_bytes = bytes_of(y.type);
-  if (offset >= matrix_span(x) * x_bytes || -offset >= matrix_span(y) * y_bytes) return false;
-  const int64_t pitch = x.ld * x_bytes, x_width = x.line_length() * x_bytes, y_width = y.line_length() * y_bytes;
-  if (pitch == y.ld * y_bytes) return rectangles_meet(offset, pitch, x.line_count(), x_width, y.line_count(), y_width);
-  for (int64_t line = 0; line < y.line_count(); ++line, offset += y.ld * y_bytes) {
-    const int64_t first = offset < x_width ? 0 : (offset - x_width) / pitch + 1;  // the first line to end after it
-    if (first < x.line_count() && first * pitch < offset + y_width) return true;
-  }
-  return false;
-}
-
-// Whether two operands share a byte. Arrays of pointers are on the device, and cannot be checked.
-inline bool operands_meet(const AnyMatrix& x, const AnyMatrix& y) {
-  if (x.indirect || y.indirect) return false;
-  const int64_t x_bytes = bytes_of(x.type), y_bytes = bytes_of(y.type);
-  int64_t offset = reinterpret_cast<std::intptr_t>(y.data) - reinterpret_cast<std::intptr_t>(x.data);
-  if (offset >= batch_span(x) * x_bytes || -offset >= batch_span(y) * y_bytes) return false;
-  const int64_t x_step = x.batch_stride * x_bytes, x_span = matrix_span(x) * x_bytes;
-  for (int64_t j = 0; j < y.batch_count; ++j, offset += y.batch_stride * y_bytes) {
-    int64_t i = x_step == 0 || offset < x_span ? 0 : (offset - x_span) / x_step + 1;
-    for (; i < x.batch_count && i * x_step < offset + matrix_span(y) * y_bytes; ++i) {
-      if (matrices_meet(x, y, offset - i * x_step)) return true;
-    }
-  }
-  return false;
-}
-
-inline bool is_same_view(const AnyMatrix& x, const AnyMatrix& y) {
-  const auto step = [](const AnyMatrix& z, Order along) { return z.order == along ? z.ld : 1; };
-  return x.data == y.data && x.indirect == y.indirect && x.batch_stride == y.batch_stride &&
-         (x.rows == 1 || step(x, Order::row) == step(y, Order::row)) &&
-         (x.columns == 1 || step(x, Order::column) == step(y, Order::column));
 }
 
 inline void check_output(const AnyMatrix& d) {

@@ -22,17 +22,18 @@ struct RaggedStore {
     const Tensor staged = staging.tensor();
     const Tensor vectors = logical_divide(staged, make_tile(_, Int<run>{}));  // (row, (place in the run, run))
     const auto vector = [&](int row, int index) { return vectors(row, make_coord(_, index)); };
-    const auto skew = [&](int row) {
-      return static_cast<int>(reinterpret_cast<std::uintptr_t>(d(row, _).data().get()) / sizeof(Bits) % sector);
-    };
+    const auto first_skew = static_cast<uint32_t>(reinterpret_cast<std::uintptr_t>(d.data().get()) / sizeof(Bits));
+    const auto skew_step = static_cast<uint32_t>(stride<0>(d));
+    const auto skew = [&](int row) { return static_cast<int>((first_skew + row * skew_step) % sector); };
     const auto [half, own_row] = idx2crd(lane, Shape<_2, _16>{});  // for the sector that sticks out
     Tensor held = make_tensor<Bits>(Int<run>{});
     if (first) {
-      clear(held);
+      clear(held);  // so that whole vectors can be read where a row has not yet begun, or has ended
+      copy(VectorCopy<Bits>{}, held, vector(own_row, runs + half));
     } else {
       copy(VectorCopy<Bits>{}, vector(own_row, runs + half), held);
     }
-    copy(VectorCopy<Bits>{}, held, vector(own_row, first ? runs + half : half));
+    copy(VectorCopy<Bits>{}, held, vector(own_row, half));
     __syncwarp();
 
     const Tensor coords =
@@ -43,20 +44,33 @@ struct RaggedStore {
     });
     __syncwarp();
 
-    constexpr int rounds = 16 * runs / 32;
     const int begin = first ? 0 : -sector, end = get<1>(extent);
-    WEFT_NO_UNROLL
-    for (int i = 0; i < rounds + (end <= Width ? 1 : 0); ++i) {
-      const auto [body_run, body_row] = idx2crd(i * 32 + lane, Shape<Int<runs>, _16>{});
-      const int row = i < rounds ? body_row : own_row, index = i < rounds ? body_run : runs + half;
-      const int column = index * run - skew(row);
-      if (row >= get<0>(extent) || column >= end) continue;
-      const Tensor to = make_tensor(d(row, _).data() + column, Int<run>{});
-      if (column >= begin && column + run <= end) {
-        copy(VectorCopy<Bits>{}, vector(row, index), to);
-      } else {
-        copy_if([&](int j) { return column + j >= begin && column + j < end; }, vector(row, index), to);
+    const bool last = end <= Width;
+    const auto is_whole = [&](int sector_start) { return sector_start >= begin && sector_start + sector <= end; };
+    const auto store_if_whole = [&](const auto& run_values, int row, int index) {
+      if (row < get<0>(extent) && is_whole(index / 2 * sector - skew(row))) {
+        copy(VectorCopy<Bits>{}, run_values, make_tensor(d(row, _).data() + (index * run - skew(row)), Int<run>{}));
       }
+    };
+    const Tensor own = logical_divide(make_identity_tensor(Shape<Int<runs>, _16>{}), _32{})(lane, _);  // (run, row)
+    Tensor own_values = make_tensor<Bits>(Shape<Int<run>, Int<runs / 2>>{});
+    for_each_index(size(own),
+                   [&](int i) { copy(VectorCopy<Bits>{}, vector(get<1>(own(i)), get<0>(own(i))), own_values(_, i)); });
+    for_each_index(size(own), [&](int i) { store_if_whole(own_values(_, i), get<1>(own(i)), get<0>(own(i))); });
+
+    // A row's first and last sectors in the tile may be broken. Each goes in one request, an element to a lane.
+    const auto [place, row_of_pair] = idx2crd(lane, Shape<Int<sector>, _2>{});
+    constexpr int together = 4;  // pairs of rows
+    WEFT_NO_UNROLL
+    for (int pair = first ? 0 : 8; pair < (last ? 16 : 8); pair += together) {
+      for_each_index(Int<together>{}, [&, place = place, first_row = pair % 8 * 2 + row_of_pair](int i) {
+        const int row = first_row + 2 * i;
+        const int start = pair < 8 ? 0 : (skew(row) + end) & -sector;
+        const int column = start + place - skew(row);
+        if (row < get<0>(extent) && column >= begin && column < end && !is_whole(start - skew(row))) {
+          *(d(row, _).data() + column) = staged(row, start + place);
+        }
+      });
     }
     __syncwarp();
   }

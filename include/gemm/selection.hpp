@@ -99,92 +99,114 @@ class Chooser {
       if (forced->kernel == Kernel) consider_splits<Kernel>(model_.tile<Kernel>(forced->swapped), *forced);
       return;
     }
-    if (!config.aligned && model_.inputs_aligned() && device_.built_for >= 80) return;
+    if (is_outclassed(config)) return;
     const bool swapped = takes_transposed(config) &&
                          tiles_of(config.tile, problem_.n, problem_.m) <= tiles_of(config.tile, problem_.m, problem_.n);
     const CostModel::Tiling tiling = model_.tile<Kernel>(swapped);
-    if (tiling.at_least >= best.microseconds) return;
-    consider_splits<Kernel>(tiling, {Kernel, swapped});
+    if (usual_excess * tiling.at_least >= best.microseconds) return;
+    const float plain = consider_splits<Kernel>(tiling, {Kernel, swapped});
     if constexpr (can_multicast(config)) {
-      if (tiling.at_least >= best.microseconds) return;
-      // Share the operand that is fetched more, if there are two tiles to share it.
-      const bool shares_b = tiling.rows > 1 && (tiling.rows % 2 == 0 || tiling.columns % 2 != 0) &&
-                            (tiling.columns % 2 != 0 || tiling.b_traffic >= tiling.a_traffic);
-      if (shares_b || tiling.columns > 1)
-        consider_splits<Kernel>(tiling, {Kernel, false, shares_b ? 2 : 1, shares_b ? 1 : 2});
-      if (has_stream_k(config)) consider_splits<Kernel>(tiling, {Kernel, false, tiling.rows > 1 ? 2 : 1, 1, true});
-      if (has_stream_k(config) && tiling.rows % 2 != 0) consider_splits<Kernel>(tiling, {Kernel, false, 1, 1, true});
+      constexpr float most_that_multicast_gains = 1.2F;
+      if (plain < most_that_multicast_gains * best.microseconds) consider_multicast<Kernel>(tiling);
+    }
+    if constexpr (has_stream_k(config)) {
+      if (tiling.at_least + model_.stream_k_overhead() >= best.microseconds) return;
+      if (tiling.rows > 1) consider_splits<Kernel>(tiling, {Kernel, false, 2, 1, true});
+      if (tiling.rows % 2 != 0) consider_splits<Kernel>(tiling, {Kernel, false, 1, 1, true});
     }
   }
 
-  [[nodiscard]] bool starts_large() const { return model_.is_large(); }
-
  private:
+  // Few choices come closer than this to their lower bound, so those that would need to are not worked out.
+  static constexpr float usual_excess = 1.05F;
+
   static constexpr int64_t tiles_of(Dims tile, int m, int n) {
     return int64_t{ceil_div(m, tile.m)} * ceil_div(n, tile.n);
   }
 
   [[nodiscard]] bool capped() const { return model_.sms_for(1) < device_.multiprocessors; }
 
+  // Kernels that are there for larger problems, other inputs or other GPUs. Choosing must take well under a
+  // microsecond.
+  [[nodiscard]] bool is_outclassed(const Config& config) const {
+    if (static_cast<float>(config.tile.m * config.tile.n) > model_.largest_useful_tile()) return true;
+    if (!config.aligned) return model_.inputs_aligned() && device_.built_for >= 80;
+    return config.mainloop == Mainloop::multistage && config.tile.m > 64 && device_.has_wgmma;
+  }
+
+  // Pairs the tiles in a direction that has an even number, and if both have, to share the operand that costs more.
   template <int Kernel>
-  void consider_splits(const CostModel::Tiling& tiling, const Variant& variant) {
+  void consider_multicast(const CostModel::Tiling& tiling) {
+    const bool even_rows = tiling.rows % 2 == 0, even_columns = tiling.columns % 2 == 0;
+    const bool along_m = even_rows != even_columns ? even_rows
+                         : even_rows               ? tiling.b_traffic >= tiling.a_traffic
+                                                   : tiling.rows >= tiling.columns;
+    if ((along_m ? tiling.rows : tiling.columns) > 1)
+      consider_splits<Kernel>(tiling, {Kernel, false, along_m ? 2 : 1, along_m ? 1 : 2});
+  }
+
+  // Returns the least time that it found.
+  template <int Kernel>
+  float consider_splits(const CostModel::Tiling& tiling, const Variant& variant) {
     constexpr Config config = catalogue[Kernel];
     Dealing dealing = {.cluster_m = variant.cluster_m, .cluster_n = variant.cluster_n, .stream_k = variant.stream_k};
     const int sms = model_.sms_for(dealing.cluster_size());
-    if (sms == 0) return;
+    float least = INFINITY;
+    if (sms == 0) return least;
     if (config.persistent || (capped() && config.mainloop == Mainloop::multistage)) dealing.resident_blocks = sms;
     const bool sums_in_cluster = dealing.resident_blocks == 0 && device_.built_for >= 90 && dealing.cluster_size() == 1;
     const auto split = [&](int pieces) {
       if (pieces > tiling.k_tiles || (pieces > 1 && variant.stream_k)) return;
       const bool in_cluster = sums_in_cluster && pieces <= 8;
-      const float overhead = pieces == 1  ? 0
-                             : in_cluster ? model_.cluster_overhead(Kernel, pieces)
-                                          : model_.workspace_overhead(pieces);
-      if (tiling.at_least + overhead >= best.microseconds) return;
       dealing.cluster_pieces = in_cluster ? pieces : 1;
       dealing.global_pieces = in_cluster ? 1 : pieces;
-      offer(tiling, variant, dealing);
+      if (usual_excess * tiling.at_least + model_.split_overhead<Kernel>(dealing) >= best.microseconds) return;
+      least = std::min(least, offer<Kernel>(tiling, variant, dealing));
     };
-    if (constraints_.split_k > 0) return split(constraints_.split_k);
-    split(1);
-    const float slots = static_cast<float>(sms * config.blocks_per_sm);
-    if (!config.aligned && sums_in_cluster && 2 * tiling.tiles > slots && tiling.tiles < 4 * slots) {
-      split(2);  // these wait on every load, and gain from short blocks that even out the SMs
-      split(4);
-      split(8);
+    if (constraints_.split_k > 0) {
+      split(constraints_.split_k);
+    } else {
+      split(1);
+      for_each_useful_split(config, tiling, sms, sums_in_cluster, split);
+    }
+    return least;
+  }
+
+  template <class Split>
+  static void for_each_useful_split(const Config& config, const CostModel::Tiling& tiling, int sms, bool in_cluster,
+                                    Split split) {
+    const auto slots = static_cast<float>(sms * config.blocks_per_sm);
+    // These wait on every load, and gain from short blocks that even out the SMs.
+    if (!config.aligned && in_cluster && tiling.tiles < 4 * slots && 8 * tiling.tiles > slots) {
+      for (const int pieces : {2, 4, 8}) split(pieces);
     }
     if (2 * tiling.tiles > slots || tiling.k_tiles == 1) return;
     // Cut K as far as gives each SM one block, and to either side of that.
     const int filling = std::min(static_cast<int>(static_cast<float>(sms) / tiling.tiles), tiling.k_tiles);
+    const int packing = std::min(static_cast<int>(slots / tiling.tiles), tiling.k_tiles);
     int tried = 1;
-    for (const int pieces :
-         {2, sums_in_cluster && filling > 4 ? 4 : 1, sums_in_cluster && filling > 8 ? 8 : 1,
-          filling > 32 ? filling / 2 : 1, filling, std::min(static_cast<int>(slots / tiling.tiles), tiling.k_tiles)}) {
+    for (const int pieces : {in_cluster ? std::min(filling - 1, 4) : 1, in_cluster && filling > 8 ? 8 : 1,
+                             filling > 16 ? filling / 2 : 1, filling, packing}) {
       if (pieces > tried) split(tried = pieces);
     }
   }
 
-  void offer(const CostModel::Tiling& tiling, const Variant& variant, const Dealing& dealing) {
-    const int sms = model_.sms_for(dealing.cluster_size());
-    if (sms == 0) return;
-    const float microseconds = model_.microseconds(tiling, dealing);
-    if (microseconds >= best.microseconds) return;
-    if (capped() && dealing.resident_blocks == 0) {
-      const float blocks = static_cast<float>(round_up(tiling.rows, dealing.cluster_m)) *
-                           static_cast<float>(round_up(tiling.columns, dealing.cluster_n)) *
-                           static_cast<float>(problem_.batches) *
-                           static_cast<float>(dealing.cluster_pieces * dealing.global_pieces);
-      if (blocks > static_cast<float>(sms)) return;
-    }
-    const Config& config = catalogue[variant.kernel];
-    Choice choice = {variant.kernel, variant.swapped, model_.repacks_a(config), model_.repacks_b(config), dealing, {},
-                     microseconds};
+  template <int Kernel>
+  float offer(const CostModel::Tiling& tiling, const Variant& variant, const Dealing& dealing) {
+    const float microseconds = model_.microseconds<Kernel>(tiling, dealing);
+    if (microseconds >= best.microseconds) return microseconds;
+    const bool over_cap = capped() && dealing.resident_blocks == 0 &&
+                          model_.blocks(tiling, dealing) > static_cast<float>(model_.sms_for(dealing.cluster_size()));
+    if (over_cap) return INFINITY;
+    constexpr Config config = catalogue[Kernel];
+    Choice choice = {Kernel, variant.swapped, model_.repacks_a(config), model_.repacks_b(config), dealing,
+                     {},     microseconds};
     if (choice.repack_a || choice.repack_b || dealing.stream_k || dealing.global_pieces > 1) {
       choice.workspace = lay_out_workspace(problem_, choice);
-      if (choice.workspace.bytes > constraints_.workspace_bytes || choice.workspace.bytes > workspace_limit(problem_))
-        return;
+      if (choice.workspace.bytes > std::min(constraints_.workspace_bytes, workspace_limit(problem_))) return INFINITY;
     }
     best = choice;
+    return microseconds;
   }
 
   const Problem& problem_;
@@ -200,13 +222,9 @@ inline Choice choose(const Problem& problem, const DeviceFacts& device = {}, con
                      const Calibration& calibration = h100_calibration) {
   detail::Chooser chooser(problem, device, constraints, calibration);
   chooser.consider_tiny();
-  // An early good choice rules most of the others out. The catalogue runs from large tiles to small.
+  // The catalogue runs from large tiles to small, so the first that is not too large rules most of the others out.
   [&]<int... Kernel>(std::integer_sequence<int, Kernel...>) {
-    if (chooser.starts_large()) {
-      (chooser.consider<Kernel>(), ...);
-    } else {
-      (chooser.consider<catalogue_size - 1 - Kernel>(), ...);
-    }
+    (chooser.consider<Kernel>(), ...);
   }(std::make_integer_sequence<int, catalogue_size>{});
   return chooser.best;
 }
