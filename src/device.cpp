@@ -60,7 +60,7 @@ DeviceFacts inspect(int device, Where where) {
 const Device& current_device(Where where) {
   int index = 0;
   check_cuda(cudaGetDevice(&index), "run gemm", where);
-  thread_local const Device* last = nullptr;
+  static thread_local const Device* last = nullptr;
   if (last != nullptr && last->index == index) return *last;
   static std::mutex mutex;
   static auto& devices = *new std::map<int, Device>;  // never destroyed: calls may come while the program exits

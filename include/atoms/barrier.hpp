@@ -12,6 +12,7 @@ struct Mbarrier {
   uint64_t state;
 
   [[nodiscard]] WEFT_DEVICE uint32_t address() const { return ptx::shared_address(&state); }
+  // NOLINTBEGIN(readability-make-member-function-const): the instructions change the state.
   // By one thread, before a barrier of all that will use it.
   WEFT_DEVICE void init(uint32_t arrivals) { ptx::mbarrier_init(address(), arrivals); }
   WEFT_DEVICE void arrive() { ptx::mbarrier_arrive(address()); }
@@ -19,6 +20,7 @@ struct Mbarrier {
   WEFT_DEVICE void arrive_in_block(uint32_t rank) { ptx::mbarrier_arrive_remote(address(), rank); }
   // Waits for the end of phase 0, 2, 4... if parity is 0, and of 1, 3, 5... if it is 1.
   WEFT_DEVICE void wait(uint32_t parity) { ptx::mbarrier_wait(address(), parity); }
+  // NOLINTEND(readability-make-member-function-const)
 };
 
 // Lives in shared memory. With multicast, a stage is free only when the consumers of all `blocks` have released it.

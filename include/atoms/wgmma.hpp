@@ -41,7 +41,7 @@ constexpr Tree wgmma_geometry(Context& c, const Tree& share, const Tree& units) 
   const int64_t next_line_end = expect(along, line, 1);
   const int64_t next_eight_lines = expect(across, 8, line);
   const bool swapped = transposed && line == chunk;
-  Tree result = integer({transposed});
+  Tree result = integer({transposed ? 1 : 0});
   result.push({swapped ? next_eight_lines : next_line_end}, {1});
   result.push({swapped ? next_line_end : next_eight_lines}, {1});
   return result.bracket_tuple();

@@ -36,6 +36,19 @@ inline void inspect_build(KernelBuild& build, const void* entry, int threads, bo
   build = {device, ask(cudaDevAttrMultiProcessorCount), attributes.ptxVersion >= 90};
 }
 
+// `a` and `b` are as the caller gave them.
+inline void check_aligned(const Problem& problem, const AnyMatrix& a, const AnyMatrix& b, Where where) {
+  if (is_aligned(problem.a) && is_aligned(problem.b)) return;
+  const bool first = !is_aligned(problem.a);
+  const AnyMatrix& x = first ? a : b;
+  throw Error(
+      "gemm: %s (at %p, ld = %lld, batch stride %lld%s) is not aligned to 16 bytes, as this Config needs; "
+      "use Mainloop::multistage with .aligned = false",
+      first ? "A" : "B", x.data, static_cast<long long>(x.ld), static_cast<long long>(x.batch_stride),
+      x.indirect ? ", an array of pointers" : "")
+      .at(where);
+}
+
 template <int Bytes, int Limit>
 struct SharedMemoryCheck {
   static_assert(Bytes <= Limit,
@@ -67,16 +80,7 @@ void gemm(const Matrix<TA, OA>& a, const Matrix<TB, OB>& b, const Matrix<TD, OD>
   check_on_device(problem, where);
   if (options.kernel != nullptr)
     refuse(where, "gemm: options.kernel names a precompiled kernel, but a Config was given");
-  if (problem.k > 0 && (hopper || config.aligned) && !(is_aligned(problem.a) && is_aligned(problem.b))) {
-    const bool first = !is_aligned(problem.a);
-    const AnyMatrix& x = first ? a : static_cast<const AnyMatrix&>(b);
-    throw Error(
-        "gemm: %s (at %p, ld = %lld, batch stride %lld%s) is not aligned to 16 bytes, as this Config needs; "
-        "use Mainloop::multistage with .aligned = false",
-        first ? "A" : "B", x.data, static_cast<long long>(x.ld), static_cast<long long>(x.batch_stride),
-        x.indirect ? ", an array of pointers" : "")
-        .at(where);
-  }
+  if (problem.k > 0 && (hopper || config.aligned)) detail::check_aligned(problem, a, b, where);
   if (OD == Order::column) problem = problem.swapped();
 
   static thread_local detail::KernelBuild build;

@@ -22,7 +22,7 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
   };
 
   static WEFT_DEVICE void run(const typename WarpSpecializedKernel::Params& params) {
-    Storage& storage = dynamic_shared<Storage>();
+    auto& storage = dynamic_shared<Storage>();
     const int thread = static_cast<int>(threadIdx.x);
     const int warp = __shfl_sync(~0U, thread / 32, 0);  // uniform to the compiler, or it would serialise the wgmmas
     const int sharing = params.mainloop.blocks_sharing();

@@ -15,7 +15,7 @@ struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
   using Storage = StagesAndEpilogue<typename MainloopT::Storage, Epilogue>;
 
   static WEFT_DEVICE void run(const typename MultistageKernel::Params& params) {
-    Storage& storage = dynamic_shared<Storage>();
+    auto& storage = dynamic_shared<Storage>();
     const int thread = static_cast<int>(threadIdx.x);
     Scheduler scheduler(params.scheduler);
     Work work;

@@ -142,6 +142,7 @@ struct MultistageMainloop {
   using Reader = Ldmatrix<T, Values % 8 == 0 ? 4 : 2, major == Major::mn>;
 
   template <class Types, class A, class B, class Accumulator>
+  // NOLINTNEXTLINE(readability-function-cognitive-complexity): two loops, of which a kernel has one.
   static WEFT_DEVICE void run(A& a, B& b, int type, const Work& work, Accumulator& accumulator, int thread) {
     using T = AnyElement;
     const Mma mma;

@@ -91,7 +91,7 @@ struct OneOf {
 
   template <class Visit>
   static WEFT_DEVICE void visit([[maybe_unused]] int index, Visit visit) {
-    if constexpr (sizeof...(Rest) == 0) {
+    if constexpr (sizeof...(Rest) == 0) {  // NOLINT(bugprone-branch-clone): one test is at compile time.
       visit(First{});
     } else if (index == 0) {
       visit(First{});

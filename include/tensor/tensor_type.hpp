@@ -21,7 +21,7 @@ namespace detail {
 
 template <class Iterator>
 WEFT_HOST_DEVICE constexpr const Iterator& start_of(const Iterator& iterator) {
-  return iterator;
+  return iterator;  // NOLINT(bugprone-return-const-ref-from-parameter): always a member of a Tensor.
 }
 template <class T, int64_t N>
 WEFT_HOST_DEVICE constexpr Pointer<T, Space::generic> start_of(Registers<T, N>& registers) {

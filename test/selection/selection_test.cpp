@@ -68,7 +68,16 @@ int pieces_of_k(const Dealing& dealing) {
   return dealing.cluster_pieces * dealing.global_pieces * dealing.thread_pieces;
 }
 
-// The first rule that the choice breaks; empty if none.
+// These give the first rule that a choice breaks; empty if none.
+std::string hardware_fault_of(const Config& config, const Dealing& dealing, const Problem& problem,
+                              const DeviceFacts& device) {
+  if (problem.a.type == Type::f32) return "f32 on tensor cores";
+  if (config.mainloop == Mainloop::tma_wgmma && !device.has_wgmma) return "wgmma without sm_90a";
+  if (dealing.cluster_size() > (device.built_for >= 90 ? 8 : 1)) return "too large a cluster";
+  if (shared_bytes(config) > device.shared_per_block) return "too much shared memory";
+  return "";
+}
+
 std::string fault_of(const Choice& choice, const Problem& problem, const DeviceFacts& device,
                      const Constraints& given) {
   const Dealing& dealing = choice.dealing;
@@ -77,23 +86,17 @@ std::string fault_of(const Choice& choice, const Problem& problem, const DeviceF
   if (choice.workspace.bytes > std::min(given.workspace_bytes, workspace_limit(problem))) return "too much workspace";
   if (given.split_k > 0 && pieces_of_k(dealing) != given.split_k) return "split_k is ignored";
   if (given.max_sms > 0 && dealing.resident_blocks > given.max_sms) return "more resident blocks than max_sms";
-  if (choice.kernel == tiny_kernel) {
-    const bool capped = given.max_sms > 0 && given.max_sms < device.multiprocessors;
-    return capped && dealing.resident_blocks == 0 ? "max_sms is ignored" : "";
-  }
+  const bool capped = given.max_sms > 0 && given.max_sms < device.multiprocessors;
+  if (choice.kernel == tiny_kernel) return capped && dealing.resident_blocks == 0 ? "max_sms is ignored" : "";
 
   const Config& config = catalogue[choice.kernel];
-  if (problem.a.type == Type::f32) return "f32 on tensor cores";
-  if (config.mainloop == Mainloop::tma_wgmma && !device.has_wgmma) return "wgmma without sm_90a";
-  if (dealing.cluster_size() > (device.built_for >= 90 ? 8 : 1)) return "too large a cluster";
-  if (shared_bytes(config) > device.shared_per_block) return "too much shared memory";
+  if (std::string fault = hardware_fault_of(config, dealing, problem, device); !fault.empty()) return fault;
   const bool loads_aligned = (choice.repack_a || is_aligned(problem.a)) && (choice.repack_b || is_aligned(problem.b));
   if (config.aligned && !loads_aligned) return "an unaligned input for an aligned kernel";
   const bool needs_workspace = choice.repack_a || choice.repack_b || dealing.stream_k || dealing.global_pieces > 1;
   if (needs_workspace != (choice.workspace.bytes > 0)) return "the workspace does not match the plan";
   if (pieces_of_k(dealing) > ceil_div(problem.k, config.tile.k)) return "an empty piece of K";
   const int blocks = make_schedule(choice.swapped ? problem.swapped() : problem, config.tile, dealing).blocks();
-  const bool capped = given.max_sms > 0 && given.max_sms < device.multiprocessors;
   return blocks < 1 || (capped && blocks > given.max_sms) ? "a grid that is empty or larger than max_sms" : "";
 }
 

@@ -48,7 +48,8 @@ Calibration fit(const std::vector<TimedProblem>& problems, const Calibration& st
   }
   auto coefficients = std::bit_cast<Coefficients>(start);
   for (int pass = 0; pass < 40; ++pass) {
-    const float ratio = 1 + 0.5F * std::pow(0.45F, static_cast<float>(pass % 4 + pass / 16));
+    const int fineness = pass % 4 + pass / 16;
+    const float ratio = 1 + 0.5F * std::pow(0.45F, static_cast<float>(fineness));
     for (size_t i = 0; i < coefficients.size(); ++i) {
       const std::vector<Sample>& samples = i < shared_count ? all : by_kernel[(i - shared_count) / count_per_kernel];
       double least = loss(samples, coefficients);
