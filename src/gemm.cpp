@@ -54,27 +54,27 @@ Choice recall_or_choose(const Problem& p, const Device& device, const GemmOption
     return static_cast<int64_t>(x.type) * 8 + static_cast<int64_t>(x.order) * 4 + (is_aligned(x) ? 2 : 0) +
            (x.batch_count > 1 ? 1 : 0);
   };
-  // All that choose() reads.
-  const std::array<int64_t, 18> key = {p.m,
-                                       p.n,
-                                       p.k,
-                                       p.batches,
-                                       kind(p.a),
-                                       kind(p.b),
-                                       kind(p.d),
-                                       p.a.ld,
-                                       p.b.ld,
-                                       p.d.ld,
-                                       p.a.batch_stride,
-                                       p.b.batch_stride,
-                                       p.d.batch_stride,
-                                       p.beta.known_zero() ? 0 : 1,
-                                       device.index,
-                                       options.max_sms,
-                                       options.split_k,
-                                       static_cast<int64_t>(workspace_bytes)};
+  using Key = std::array<int64_t, 18>;  // all that choose() reads
+  const Key key = {p.m,
+                   p.n,
+                   p.k,
+                   p.batches,
+                   kind(p.a),
+                   kind(p.b),
+                   kind(p.d),
+                   p.a.ld,
+                   p.b.ld,
+                   p.d.ld,
+                   p.a.batch_stride,
+                   p.b.batch_stride,
+                   p.d.batch_stride,
+                   p.beta.known_zero() ? 0 : 1,
+                   device.index,
+                   options.max_sms,
+                   options.split_k,
+                   static_cast<int64_t>(workspace_bytes)};
   struct Remembered {
-    std::remove_const_t<decltype(key)> key;
+    Key key;
     Choice choice;
   };
   thread_local std::array<Remembered, 31> remembered = {};

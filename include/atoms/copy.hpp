@@ -46,7 +46,7 @@ template <class T, int N = 16 / sizeof(T)>
 struct VectorCopy : RunOfOneThread<T, N> {
   template <class From, class To>
   static WEFT_HOST_DEVICE void issue(From from, To to, Where where) {
-    move_vector<N>(vector_address<N>(from, where), vector_address<N>(to, where));
+    move_vector<N, To::space>(vector_address<N>(from, where), vector_address<N>(to, where));
   }
 
   // Reads the first `count` elements and writes zeros after them.

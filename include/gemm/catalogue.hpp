@@ -36,7 +36,7 @@ inline constexpr Config catalogue[] = {
     detail::one_tile({64, 32, 128}, 2),
     detail::one_tile({64, 16, 128}, 2),
     detail::multistage({128, 256, 64}, 3, true, 1),
-    detail::multistage({128, 128, 32}, 4, true, 2),
+    detail::multistage({128, 128, 32}, 4, true, 1, {2, 4}),
     detail::multistage({64, 64, 32}, 4, true, 4),
     detail::multistage({32, 32, 64}, 4, true, 4),
     detail::multistage({32, 32, 32}, 2, true, 16, {1, 1}),

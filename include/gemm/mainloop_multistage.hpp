@@ -106,17 +106,47 @@ struct MultistageMainloop {
       const Tensor coords =
           slice.partition_S(local_tile(make_identity_tensor(global.shape()), TileShape{}, make_coord(tile, k_tile)));
       if constexpr (asynchronous) {
-        copy_padded(Copy{}, from, slice.partition_D(staged())(_, _, _, to), coords, global.shape());
+        const int cut = short_run_in_corner(k_tile);
+        const auto bounds =
+            make_shape(size<0>(global) - (contiguous == 0 ? cut : 0), size<1>(global) - (contiguous == 1 ? cut : 0));
+        copy_padded(Copy{}, from, slice.partition_D(staged())(_, _, _, to), coords, bounds);
       } else if constexpr (config.aligned) {
         copy_padded(Copy{}, from, to, coords, global.shape());
       } else {
         for_each_index(Runs{}, [&](int i) {
           const auto at = coords(i * Atom::values);
-          const bool in_a_line = get<1 - contiguous>(at) < size<1 - contiguous>(global);
-          to[i].load(&from(i * Atom::values), get<contiguous>(at),
-                     in_a_line ? size<contiguous>(global) - get<contiguous>(at) : 0);
+          to[i].load(&from(i * Atom::values), get<contiguous>(at), room_from(at));
         });
       }
+    }
+
+    // The matrix's very last run may be short, and end an allocation. cp.async would not read past it, but
+    // compute-sanitizer reports that it does; so fetch leaves out the short runs of that one tile.
+    [[nodiscard]] WEFT_DEVICE int short_run_in_corner(int k_tile) const {
+      const bool corner = (tile + 1) * Rows >= size<0>(global) && (k_tile + 1) * tile_k >= size<1>(global);
+      return corner ? size<contiguous>(global) & (Atom::values - 1) : 0;
+    }
+
+    // Adds them, once the rest has arrived. All threads call it.
+    WEFT_DEVICE void complete_corner(int k_tile, int stage) const {
+      const int count = short_run_in_corner(k_tile);
+      if (count == 0) return;
+      __syncthreads();
+      const Tensor from = local_tile(global, TileShape{}, make_coord(tile, k_tile));
+      const Shape<int, int> extent(size<0>(global) - tile * Rows, size<1>(global) - k_tile * tile_k);
+      WEFT_NO_UNROLL
+      for (int i = ptx::opaque(thread); i < get<1 - contiguous>(extent) * Atom::values; i += Mma::thread_count) {
+        const int line = i / Atom::values, place = get<contiguous>(extent) - count + i % Atom::values;
+        const auto at = contiguous == 0 ? make_coord(place, line) : make_coord(line, place);
+        if (elem_less(at, extent)) staged()(_, _, stage)(at) = from(at);
+      }
+    }
+
+    // Elements from a coordinate to the end of its line; not positive if it is outside.
+    template <class At>
+    [[nodiscard]] WEFT_DEVICE int room_from(const At& at) const {
+      return get<1 - contiguous>(at) < size<1 - contiguous>(global) ? size<contiguous>(global) - get<contiguous>(at)
+                                                                    : 0;
     }
 
     [[nodiscard]] WEFT_DEVICE bool has_all_rows() const { return (tile + 1) * Rows <= size<0>(global); }
@@ -187,7 +217,6 @@ struct MultistageMainloop {
       clear(b_registers(_, _, steps - 1));
       // fetch_part(step) starts the loads that belong with that step.
       const auto multiply_tile = [&](auto fetch_part) WEFT_INLINE {
-        ptx::cp_async_wait<stages - 2>();
         __syncthreads();
         WEFT_UNROLL
         for (int step = 0; step < steps; ++step) {
@@ -203,6 +232,7 @@ struct MultistageMainloop {
         const int whole_end = a.has_all_rows() && b.has_all_rows() ? size<1>(a.global) / tile_k : 0;
         WEFT_NO_UNROLL
         for (; ahead < whole_end; ++ahead) {
+          ptx::cp_async_wait<stages - 2>();
           multiply_tile([&](int step) WEFT_INLINE {
             if (step == steps / 2 - 1) a.fetch_whole(ahead, writing);
             if (step != steps / 2) return;
@@ -213,6 +243,9 @@ struct MultistageMainloop {
       }
       WEFT_NO_UNROLL
       for (; ahead < work.k_end + stages - 1; ++ahead) {
+        ptx::cp_async_wait<stages - 2>();
+        a.complete_corner(ahead - (stages - 1), reading);
+        b.complete_corner(ahead - (stages - 1), reading);
         multiply_tile([&](int step) WEFT_INLINE {
           if (step == 0) fetch(ahead, writing);
         });

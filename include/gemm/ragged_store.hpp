@@ -46,11 +46,10 @@ struct RaggedStore {
 
     const int begin = first ? 0 : -sector, end = get<1>(extent);
     const bool last = end <= Width;
-    const auto is_whole = [&](int sector_start) { return sector_start >= begin && sector_start + sector <= end; };
+    const auto is_whole = [&](int sector_start) { return (sector_start >= begin) & (sector_start + sector <= end); };
     const auto store_if_whole = [&](const auto& run_values, int row, int index) {
-      if (row < get<0>(extent) && is_whole(index / 2 * sector - skew(row))) {
-        copy(VectorCopy<Bits>{}, run_values, make_tensor(d(row, _).data() + (index * run - skew(row)), Int<run>{}));
-      }
+      const Tensor to = make_tensor(d(row, _).data() + (index * run - skew(row)), Int<run>{});
+      if ((row < get<0>(extent)) & is_whole(index / 2 * sector - skew(row))) copy(VectorCopy<Bits>{}, run_values, to);
     };
     const Tensor own = logical_divide(make_identity_tensor(Shape<Int<runs>, _16>{}), _32{})(lane, _);  // (run, row)
     Tensor own_values = make_tensor<Bits>(Shape<Int<run>, Int<runs / 2>>{});
@@ -63,13 +62,18 @@ struct RaggedStore {
     constexpr int together = 4;  // pairs of rows
     WEFT_NO_UNROLL
     for (int pair = first ? 0 : 8; pair < (last ? 16 : 8); pair += together) {
-      for_each_index(Int<together>{}, [&, place = place, first_row = pair % 8 * 2 + row_of_pair](int i) {
-        const int row = first_row + 2 * i;
-        const int start = pair < 8 ? 0 : (skew(row) + end) & -sector;
-        const int column = start + place - skew(row);
-        if (row < get<0>(extent) && column >= begin && column < end && !is_whole(start - skew(row))) {
-          *(d(row, _).data() + column) = staged(row, start + place);
-        }
+      Bits elements[together];
+      const auto for_each_row = [&, place = place, first_row = pair % 8 * 2 + row_of_pair](auto use) {
+        for_each_index(Int<together>{}, [&](int i) {
+          const int row = first_row + 2 * i, start = pair < 8 ? 0 : (skew(row) + end) & -sector;
+          use(i, row, start + place, start - skew(row));
+        });
+      };
+      for_each_row([&](int i, int row, int position, int) { elements[i] = staged(row, position); });
+      for_each_row([&](int i, int row, int position, int sector_start) {
+        const int column = position - skew(row);
+        Bits* const to = d(row, _).data().get() + column;
+        if ((row < get<0>(extent)) & (column >= begin) & (column < end) & !is_whole(sector_start)) *to = elements[i];
       });
     }
     __syncwarp();

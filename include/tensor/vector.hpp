@@ -71,10 +71,18 @@ WEFT_HOST_DEVICE auto* vector_address(const P& pointer, [[maybe_unused]] Where w
 }
 
 // One load and one store of N elements.
-template <int N, class T>
+template <int N, Space destination = Space::generic, class T>
 WEFT_HOST_DEVICE void move_vector(const T* from, T* to) {
   using Word = typename detail::WordOf<N * sizeof(T)>::type;
-  *reinterpret_cast<Word*>(to) = *reinterpret_cast<const Word*>(from);
+#ifdef __CUDA_ARCH__
+  // The compiler sometimes splits a plain store from registers into words.
+  if constexpr (destination == Space::global && sizeof(Word) > 4) {
+    __stwb(reinterpret_cast<Word*>(to), *reinterpret_cast<const Word*>(from));
+  } else
+#endif
+  {
+    *reinterpret_cast<Word*>(to) = *reinterpret_cast<const Word*>(from);
+  }
 }
 
 // Between a run of a fragment's elements and the 32-bit registers that an instruction names.
