@@ -18,7 +18,7 @@ struct GraphBuffer {
   size_t bytes = 0;
   int device = 0;
   unsigned long long capture = 0;  // with the stream, the calls that run in order and so can share it
-  cudaStream_t stream = nullptr;
+  const void* stream = nullptr;
   std::atomic<bool> owned = false;  // cleared by CUDA when the last copy of the graph has gone
 };
 
@@ -74,7 +74,13 @@ bool give_to_graph(GraphBuffer& buffer, cudaGraph_t graph) {
   return succeeded(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove));
 }
 
-void* graph_buffer(size_t bytes, int device, cudaStream_t stream, unsigned long long capture, cudaGraph_t graph) {
+// One handle stands for a different stream in each thread.
+const void* identity_of(cudaStream_t stream) {
+  thread_local const char this_thread = 0;
+  return stream == cudaStreamPerThread ? static_cast<const void*>(&this_thread) : stream;
+}
+
+void* graph_buffer(size_t bytes, int device, const void* stream, unsigned long long capture, cudaGraph_t graph) {
   const std::lock_guard lock(state().mutex);
   std::list<GraphBuffer>& buffers = state().buffers;
   const auto fits = [&](const GraphBuffer& buffer) { return buffer.device == device && buffer.bytes >= bytes; };
@@ -106,7 +112,7 @@ void* BorrowedWorkspace::borrow(size_t bytes, int device, cudaStream_t stream) {
   unsigned long long capture = 0;
   cudaGraph_t graph = nullptr;
   if (!succeeded(cudaStreamGetCaptureInfo(stream, &status, &capture, &graph))) return nullptr;
-  if (status == cudaStreamCaptureStatusActive) return graph_buffer(bytes, device, stream, capture, graph);
+  if (status == cudaStreamCaptureStatusActive) return graph_buffer(bytes, device, identity_of(stream), capture, graph);
   cudaMemPool_t pool = pool_of(device);
   if (pool == nullptr || !succeeded(cudaMallocFromPoolAsync(&from_pool_, bytes, pool, stream)))
     return from_pool_ = nullptr;
