@@ -76,7 +76,7 @@ class CostModel {
     constexpr float per_tile_side = 1.0F / tile.m + 1.0F / tile.n;
     const KernelCosts& costs = kernels_[Kernel];
     const float left = 1e3F * microseconds - costs.fixed - (catalogue[Kernel].aligned ? repacking_ : 0);
-    return left > memory_ && left > costs.latency &&
+    return left > costs.memory * memory_ && left > costs.latency &&
            left > costs.step * per_volume * volume_per_sm_ + per_tile_side * least_traffic_;
   }
 
@@ -126,7 +126,7 @@ class CostModel {
     t.tile *= slower_;
     t.repacking = config.aligned ? repacking_ : 0;
     const float busiest = t.tiles * (real(t.k_tiles) * t.step + t.tile) * per_sm_;
-    t.at_least = 1e-3F * (costs.fixed + t.repacking + blend(busiest, costs.latency, memory_, 0) +
+    t.at_least = 1e-3F * (costs.fixed + t.repacking + blend(busiest, costs.latency, costs.memory * memory_, 0) +
                           shared_.cache_power * t.tiles * real(t.k_tiles) * (t.a_traffic + t.b_traffic) / 2);
     return t;
   }
@@ -154,7 +154,8 @@ class CostModel {
     const float cache =
         count * steps *
         (t.a_traffic * (dealing.cluster_n > 1 ? 0.5F : 1) + t.b_traffic * (dealing.cluster_m > 1 ? 0.5F : 1));
-    float time = costs.fixed + t.repacking + blend(busiest, chain, memory_, cache) + shared_.cache_power * cache;
+    float time =
+        costs.fixed + t.repacking + blend(busiest, chain, costs.memory * memory_, cache) + shared_.cache_power * cache;
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
     if (dealing.stream_k)
       time += shared_.stream_k_fixed + shared_.stream_k_helper / share + shared_.stream_k_step * steps;
@@ -178,7 +179,7 @@ class CostModel {
     const float blocks = tiny_threads() * real(pieces) / 128;
     const float busiest = (blocks * per_sm_ + (blocks < 1 ? blocks : 1) / 2) * (steps * step + tile) * slower_;
     const float latency = steps * (costs.latency + (by_elements ? costs.round : 0)) + summing;
-    return 1e-3F * (costs.fixed + blend(busiest, latency, memory_, 0));
+    return 1e-3F * (costs.fixed + blend(busiest, latency, costs.memory * memory_, 0));
   }
 
  private:

@@ -33,10 +33,6 @@ class BlockEpilogue {
   WEFT_DEVICE BlockEpilogue(const Params& params, Storage& storage, int thread)
       : writer_(params.output), storage_(storage), peers_(params.cluster_pieces), thread_(thread) {}
 
-  WEFT_DEVICE void prepare(const Work& work) const {
-    writer_.template prefetch<threads, tile_m, tile_n>(work, thread_);
-  }
-
   template <class Accumulator>
   WEFT_DEVICE void store(const Work& work, const Accumulator& accumulator) {
     const auto slice = Mma::get_slice(thread_);

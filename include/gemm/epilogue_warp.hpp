@@ -69,10 +69,6 @@ class WarpEpilogue {
         warp_(__shfl_sync(~0U, thread / 32, 0)),
         staging_(storage.staging[warp_]) {}
 
-  WEFT_DEVICE void prepare(const Work& work) const {
-    writer_.template prefetch<Mma::thread_count, tile_m, tile_n>(work, warp_ * 32 + fresh_lane());
-  }
-
   template <class Accumulator>
   WEFT_DEVICE void store(const Work& work, Accumulator& accumulator) {
     const int lane = fresh_lane();

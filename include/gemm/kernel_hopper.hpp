@@ -55,7 +55,6 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
       Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
       Scheduler scheduler(params.scheduler);
       for (Work work; scheduler.next(work);) {
-        epilogue.prepare(work);
         Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
         MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator, thread,
                             [&](bool last) { epilogue.advance(last); });

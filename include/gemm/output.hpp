@@ -3,7 +3,6 @@
 #pragma once
 
 #include "../atoms/copy.hpp"
-#include "../atoms/ptx/control.hpp"
 #include "operand.hpp"
 #include "scheduler.hpp"
 
@@ -77,31 +76,6 @@ class OutputWriter {
 
   WEFT_DEVICE explicit OutputWriter(const Output& output)
       : output(output), alpha(output.alpha.load()), beta(output.beta.load()) {}
-
-  // Starts a tile of C on its way into L2, or write() would wait for memory once for each slab.
-  template <int Threads, int TileM, int TileN>
-  WEFT_DEVICE void prefetch(const Work& work, int thread) const {
-    if (beta == 0 || work.piece != 0 || work.unfinished) return;
-    const bool by_columns = output.transposed != output.c_crosses;
-    const Shape<int, int> tile(by_columns ? TileN : TileM, by_columns ? TileM : TileN);
-    const Coord<int, int> corner(by_columns ? work.n * TileN : work.m * TileM,
-                                 by_columns ? work.m * TileM : work.n * TileN);
-    const int lines = output.c_crosses ? output.length : output.lines,
-              length = output.c_crosses ? output.lines : output.length;
-    Types::visit(output.type, [&]<class Type>(Type) WEFT_INLINE {
-      using T = const typename Type::Element;
-      const Tensor c = output.c.template matrix<T, Major::k>(work.batch, lines, length);
-      constexpr int per_cache_line = 128 / sizeof(T);
-      WEFT_NO_UNROLL
-      for (int line = thread; line < get<0>(tile); line += Threads) {
-        WEFT_NO_UNROLL
-        for (int place = 0; place < get<1>(tile); place += per_cache_line) {
-          const auto at = make_coord(get<0>(corner) + line, get<1>(corner) + place);
-          if (elem_less(at, c.shape())) ptx::prefetch_to_l2(&c(at));
-        }
-      }
-    });
-  }
 
   // Writes lines [first, end) of `staged`, whose corner is at `corner` in D. All Threads threads call it.
   template <int Threads, class Staged>

@@ -103,7 +103,7 @@ class Chooser {
     const bool swapped = takes_transposed(config) &&
                          tiles_of(config.tile, problem_.n, problem_.m) <= tiles_of(config.tile, problem_.m, problem_.n);
     const CostModel::Tiling tiling = model_.tile<Kernel>(swapped);
-    if (usual_excess * tiling.at_least >= best.microseconds) return;
+    if (tiling.at_least >= best.microseconds) return;
     const float plain = consider_splits<Kernel>(tiling, {Kernel, swapped});
     if constexpr (can_multicast(config)) {
       constexpr float most_that_multicast_gains = 1.2F;
@@ -117,9 +117,6 @@ class Chooser {
   }
 
  private:
-  // Few choices come closer than this to their lower bound, so those that would need to are not worked out.
-  static constexpr float usual_excess = 1.05F;
-
   static constexpr int64_t tiles_of(Dims tile, int m, int n) {
     return int64_t{ceil_div(m, tile.m)} * ceil_div(n, tile.n);
   }
@@ -160,7 +157,7 @@ class Chooser {
       const bool in_cluster = sums_in_cluster && pieces <= 8;
       dealing.cluster_pieces = in_cluster ? pieces : 1;
       dealing.global_pieces = in_cluster ? 1 : pieces;
-      if (usual_excess * tiling.at_least + model_.split_overhead<Kernel>(dealing) >= best.microseconds) return;
+      if (tiling.at_least + model_.split_overhead<Kernel>(dealing) >= best.microseconds) return;
       least = std::min(least, offer<Kernel>(tiling, variant, dealing));
     };
     if (constraints_.split_k > 0) {
