@@ -175,7 +175,7 @@ class Chooser {
     const auto slots = static_cast<float>(sms * config.blocks_per_sm);
     // These wait on every load, and gain from short blocks that even out the SMs.
     if (!config.aligned && in_cluster && tiling.tiles < 4 * slots && 8 * tiling.tiles > slots) {
-      for (const int pieces : {2, 4, 8}) split(pieces);
+      for (const int pieces : {2, 3, 4, 6, 8}) split(pieces);
     }
     if (2 * tiling.tiles > slots || tiling.k_tiles == 1) return;
     // Cut K as far as gives each SM one block, and to either side of that.
