@@ -148,6 +148,7 @@ class CostModel {
     // Under the power limit, idle SMs lend the others some of their speed.
     float busiest = (turns - shared_.idle_credit * (turns - share)) *
                     (steps * t.step + t.tile + (dealing.cluster_pieces > 1 ? costs.cluster_sum : 0));
+    if (dealing.cluster_m * dealing.cluster_n > 1) busiest *= 1 + shared_.lockstep;
     // Large clusters leave some SMs with more blocks than others.
     if (dealing.cluster_pieces > 2) busiest *= 1 + shared_.crowding * (share < 1 ? share : 1);
     const float chain = rounds * (steps * costs.latency + costs.round) - costs.round;

@@ -128,6 +128,7 @@ struct TmaMainloop {
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
     const int leader = __shfl_sync(~0U, thread / 128 * 128, 0);  // tells the compiler that descriptors are uniform
+    for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
     int previous = 0;
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {

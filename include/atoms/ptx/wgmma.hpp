@@ -100,4 +100,7 @@ WEFT_DEVICE void wgmma_wait() {
 WEFT_DEVICE void pin([[maybe_unused]] float& value) { WEFT_INSTRUCTION(no_effect(), "" : "+f"(value)::"memory"); }
 WEFT_DEVICE void pin([[maybe_unused]] uint32_t& value) { WEFT_INSTRUCTION(no_effect(), "" : "+r"(value)::"memory"); }
 
+// Gives a register some value, at no cost. The compiler would spend an instruction on zeroing one that has none.
+WEFT_DEVICE void define([[maybe_unused]] float& value) { WEFT_INSTRUCTION(no_effect(), "" : "=f"(value)); }
+
 }  // namespace weft::ptx
