@@ -73,6 +73,7 @@ struct RaggedStore {
       for_each_row([&](int i, int row, int position, int sector_start) {
         const int column = position - skew(row);
         Bits* const to = d(row, _).data().get() + column;
+        // NOLINTNEXTLINE(clang-diagnostic-bitwise-instead-of-logical): one predicate, with no branches.
         if ((row < get<0>(extent)) & (column >= begin) & (column < end) & !is_whole(sector_start)) *to = elements[i];
       });
     }
