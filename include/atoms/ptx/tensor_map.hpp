@@ -72,6 +72,17 @@ inline EncodeTiled find_encoder(Where where) {
     throw Error("TMA needs a driver for CUDA 12 or later: %s", cudaGetErrorString(status)).at(where);
   return reinterpret_cast<EncodeTiled>(function);
 }
+
+// Drivers up to CUDA 13.1 set a bit in the maps of tensors under 128 KiB that must be cleared, as CUTLASS does.
+inline void mend_small_map(TensorMap& map, const TensorMapDescription& d) {
+  static const bool affected = [] {
+    int version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess && version <= 13010;
+  }();
+  uint64_t span = d.extents[0] * d.element_bytes;
+  for (int i = 1; i < d.rank; ++i) span += (d.extents[i] - 1) * d.byte_strides[i];
+  if (affected && span < uint64_t{128} << 10) map.opaque[1] &= ~(uint64_t{1} << 21);
+}
 #endif
 
 }  // namespace detail
@@ -97,6 +108,7 @@ inline TensorMap encode_tensor_map(const TensorMapDescription& d, Where where = 
       status == no_context && cudaGetDevice(&device) == cudaSuccess && cudaSetDevice(device) == cudaSuccess)
     status = try_encoding();
   if (status != 0) refuse(where, "the driver refused a tensor map, with CUresult %lld", status);
+  detail::mend_small_map(map, d);
 #endif
   return map;
 }
