@@ -15,6 +15,7 @@ void launch_tiny(const Problem& problem, const Dealing& dealing, const LaunchCon
     case Type::f16: return TinyKernel<f16, OneOf<OfType<f16>, OfType<float>>>::launch(problem, dealing, context);
     case Type::bf16: return TinyKernel<bf16, OneOf<OfType<bf16>, OfType<float>>>::launch(problem, dealing, context);
     case Type::f32: return TinyKernel<float, OneOf<OfType<float>>>::launch(problem, dealing, context);
+    default: return;
   }
 }
 

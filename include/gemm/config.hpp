@@ -1,7 +1,7 @@
 // A kernel, chosen by hand. Zeros stand for defaults.
 #pragma once
 
-#include "../layout/config.hpp"
+#include "math.hpp"
 
 namespace weft {
 
@@ -23,6 +23,8 @@ struct Config {
   bool persistent = true;  // tma_wgmma: a block takes tile after tile, storing one while it multiplies the next
   bool aligned = true;     // multistage: A and B are aligned to 16 bytes; if not, they are realigned in registers
   int blocks_per_sm = 1;   // to leave registers for
+  Precision precision = Precision::standard;
+  Math math = Math::half;  // follows from the types and the precision
 };
 
 // The most shared memory that any GPU gives a block.

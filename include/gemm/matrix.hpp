@@ -23,6 +23,7 @@ struct AnyMatrix {
   int64_t batch_stride = 0;
   bool indirect = false;   // data is a device array of batch_count pointers
   bool read_only = false;  // made from a pointer to const
+  bool conjugate = false;  // a complex A or B is read as its conjugate
 
   [[nodiscard]] constexpr int64_t line_length() const { return order == Order::row ? columns : rows; }
   [[nodiscard]] constexpr int64_t line_count() const { return order == Order::row ? rows : columns; }
@@ -57,6 +58,13 @@ struct Matrix : AnyMatrix {
     static_cast<AnyMatrix&>(result) = AnyMatrix::transposed();
     return result;
   }
+
+  [[nodiscard]] constexpr Matrix conjugated() const {
+    Matrix result = *this;
+    result.conjugate = !conjugate;
+    return result;
+  }
+  [[nodiscard]] constexpr auto adjoint() const { return transposed().conjugated(); }
 };
 
 template <class T>

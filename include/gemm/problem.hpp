@@ -116,7 +116,7 @@ inline Problem check_problem(const AnyMatrix& a, const AnyMatrix& b, const AnyMa
   if (a.rows != d.rows) throw sizes_differ("m must agree: A's rows are D's rows", "A", a, "D", d);
   if (b.columns != d.columns) throw sizes_differ("n must agree: B's columns are D's columns", "B", b, "D", d);
   if (c.rows != d.rows || c.columns != d.columns) throw sizes_differ("they must be the same size", "C", c, "D", d);
-  if (a.type != b.type || (d.type != a.type && d.type != Type::f32) || c.type != d.type) {
+  if (a.type > Type::f32 || a.type != b.type || (d.type != a.type && d.type != Type::f32) || c.type != d.type) {
     throw Error(
         "unsupported types: A %s, B %s, C %s, D %s. A and B must both be f16, bf16 or f32; C and D must both be "
         "that type or f32",
