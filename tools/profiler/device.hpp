@@ -11,7 +11,7 @@ WEFT_HOST_DEVICE float load(Type type, const void* data, int64_t index) {
   switch (type) {
     case Type::f16: return static_cast<const f16*>(data)[index];
     case Type::bf16: return static_cast<const bf16*>(data)[index];
-    case Type::f32: break;
+    default: break;
   }
   return static_cast<const float*>(data)[index];
 }
@@ -20,7 +20,7 @@ WEFT_HOST_DEVICE void store(Type type, void* data, int64_t index, float value) {
   switch (type) {
     case Type::f16: static_cast<f16*>(data)[index] = value; break;
     case Type::bf16: static_cast<bf16*>(data)[index] = value; break;
-    case Type::f32: static_cast<float*>(data)[index] = value; break;
+    default: static_cast<float*>(data)[index] = value; break;
   }
 }
 
