@@ -88,11 +88,12 @@ WEFT_DEVICE auto make_descriptors(const T& share, Where where = {}) {
 
 enum class OperandA : std::uint8_t { shared, registers };
 
-template <class T, int N, OperandA source = OperandA::shared>
+// T is f16, bf16, tf32, e4m3, e5m2, s8 or u8. TB may be the other fp8 or the other 8-bit integer.
+template <class T, int N, OperandA source = OperandA::shared, class TB = T>
 struct Wgmma {
   using ElementA = T;
-  using ElementB = T;
-  using ElementC = float;
+  using ElementB = TB;
+  using ElementC = ptx::SumOf<T>;
   static constexpr int m = 64, n = N, k = 32 / sizeof(T), threads = 128;
   using A =
       std::conditional_t<source == OperandA::shared, fragment::WgmmaShared<64, k>, fragment::WgmmaA<4 / sizeof(T)>>;
@@ -102,11 +103,11 @@ struct Wgmma {
   template <class PA, class PB, class PC>
   static WEFT_DEVICE void issue(PA a, PB b, PC c, bool accumulate) {
     if constexpr (source == OperandA::shared) {
-      ptx::wgmma<N, T, T, PA::transposed, PB::transposed>(c.get(), *a, *b, accumulate);
+      ptx::wgmma<N, T, TB, PA::transposed, PB::transposed>(c.get(), *a, *b, accumulate);
     } else {
       uint32_t words[4];
       pack_words(a.get(), words);
-      ptx::wgmma<N, T, T, PB::transposed>(c.get(), words, *b, accumulate);
+      ptx::wgmma<N, T, TB, PB::transposed>(c.get(), words, *b, accumulate);
     }
   }
 };

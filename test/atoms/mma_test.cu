@@ -1,4 +1,5 @@
 // The MMA atoms, tiled. Inputs are small integers, so every sum is exact.
+#include <cuda_fp8.h>
 #include <gmock/gmock.h>
 
 #include <atoms/launch.hpp>
@@ -17,31 +18,52 @@ WEFT_DEVICE auto column_major(T* data) {
   return make_tensor(data, Shape<Int<Rows>, Int<Columns>>{});
 }
 
-// `kernel` computes C (M,N) = A (M,K) * B (N,K), all column-major. It starts from the old C, which `overwrite`
-// must discard.
+// The numbers in a matrix's elements: two to a byte if they have 4 bits.
 template <class T>
-void expect_product(void (*kernel)(const T*, const T*, float*), int threads, int m, int n, int k) {
-  const auto small_integers = [](int size, uint64_t seed) {
+struct SmallIntegers {
+  static constexpr int each = bits_of(type_of<T>) == 4 ? 2 : 1;
+  static constexpr int least = type_of<T> == Type::u8 ? 241 : type_of<T> == Type::u4 ? 1 : -7;
+  uint64_t seed;
+
+  int operator()(int index, int half) const { return static_cast<int>(random_bits(seed + half, index) % 15) + least; }
+
+  [[nodiscard]] Buffer<T> uploaded(int size) const {
     Buffer<T> buffer(size);
-    for (int i = 0; i < size; ++i) buffer[i] = static_cast<float>(random_bits(seed, i) % 15) - 7;
+    for (int i = 0; i < size; ++i) {
+      if constexpr (each == 2) {
+        for (int half = 0; half < 2; ++half) buffer[i].set(half, (*this)(i, half));
+      } else {
+        buffer[i] = T(static_cast<float>((*this)(i, 0)));
+      }
+    }
     buffer.upload();
     return buffer;
-  };
-  const Buffer<T> a = small_integers(m * k, 1);
-  const Buffer<T> b = small_integers(n * k, 2);
-  Buffer<float> c = counting_buffer<float>(m * n);
-  launch(kernel, {.block = threads}, a.device(), b.device(), c.device());
-
-  std::vector<float> expected(m * n);
-  for (int i = 0; i < m * n; ++i) {
-    for (int j = 0; j < k; ++j)
-      expected[i] += static_cast<float>(a[j * m + i % m]) * static_cast<float>(b[j * n + i / m]);
   }
-  EXPECT_EQ(downloaded(c), expected) << m << " x " << n << " x " << k;
+};
+
+// `kernel` computes C (M,N) = A (M,K) * B (N,K), all column-major. It starts from the old C, which `overwrite`
+// must discard.
+template <class TA, class TB, class Sum>
+void expect_product(void (*kernel)(const TA*, const TB*, Sum*), int threads, int m, int n, int k) {
+  const SmallIntegers<TA> a{1};
+  const SmallIntegers<TB> b{3};
+  const Buffer<TA> a_buffer = a.uploaded(m * k);
+  const Buffer<TB> b_buffer = b.uploaded(n * k);
+  Buffer<Sum> c = counting_buffer<Sum>(m * n);
+  launch(kernel, {.block = threads}, a_buffer.device(), b_buffer.device(), c.device());
+
+  std::vector<Sum> expected(m * n);
+  for (int i = 0; i < m * n; ++i) {
+    for (int j = 0; j < k; ++j) {
+      for (int half = 0; half < a.each; ++half) expected[i] += a(j * m + i % m, half) * b(j * n + i / m, half);
+    }
+  }
+  EXPECT_EQ(downloaded(c), expected) << name_of(type_of<TA>) << ", " << m << " x " << n << " x " << k;
 }
 
-template <class Mma, int M, int N, int K, int MinSm, class T = typename Mma::ElementA>
-__global__ void multiply_in_registers(const T* a, const T* b, float* c) {
+template <class Mma, int M, int N, int K, int MinSm>
+__global__ void multiply_in_registers(const typename Mma::ElementA* a, const typename Mma::ElementB* b,
+                                      typename Mma::ElementC* c) {
   if constexpr (WEFT_SM >= MinSm) {
     const Mma mma;
     const auto slice = mma.get_slice(static_cast<int>(threadIdx.x));
@@ -78,12 +100,27 @@ TEST(MmaSync, MultipliesBf16) {
   expect_product_in_registers<TiledMma<MmaSync<bf16>, Layout<Shape<_2, _2>>>, 64, 32, 32, 80>();
 }
 
-template <class T, int M, int N, int K, Major AMajor, Major BMajor, OperandA source>
-__global__ void multiply_by_wgmma(const T* a, const T* b, float* c) {
+template <class Atom>
+void expect_atom_multiplies() {
+  if (capability() < Atom::first_sm) return;
+  expect_product_in_registers<TiledMma<Atom>, 16, 16, 2 * Atom::k, Atom::first_sm>();
+}
+
+TEST(MmaSync, MultipliesEveryOtherType) {
+  expect_atom_multiplies<MmaSync<s8, 32, u8>>();
+  expect_atom_multiplies<MmaSync<u4, 32, s4>>();
+  expect_atom_multiplies<MmaSync<e4m3, 32, e5m2>>();
+  expect_atom_multiplies<MmaSync<tf32>>();
+  expect_atom_multiplies<MmaSync<double>>();
+  expect_atom_multiplies<MmaSync<double, 16>>();
+}
+
+template <class T, class TB, int M, int N, int K, Major AMajor, Major BMajor, OperandA source>
+__global__ void multiply_by_wgmma(const T* a, const TB* b, ptx::SumOf<T>* c) {
   if constexpr (WEFT_HAS_WGMMA) {
-    using Mma = TiledMma<Wgmma<T, N, source>, Layout<Shape<Int<M / 64>, _1>>>;
+    using Mma = TiledMma<Wgmma<T, N, source, TB>, Layout<Shape<Int<M / 64>, _1>>>;
     __shared__ SharedArray<T, SharedLayout<T, AMajor, M, K>> a_memory;
-    __shared__ SharedArray<T, SharedLayout<T, BMajor, N, K>> b_memory;
+    __shared__ SharedArray<TB, SharedLayout<TB, BMajor, N, K>> b_memory;
     const int thread = static_cast<int>(threadIdx.x);
     for (int i = thread; i < M * K; i += Mma::thread_count) a_memory.tensor()(i) = a[i];
     for (int i = thread; i < N * K; i += Mma::thread_count) b_memory.tensor()(i) = b[i];
@@ -117,9 +154,9 @@ class WgmmaTest : public testing::Test {
     if (capability() != 90) GTEST_SKIP() << "needs sm_90a";
   }
 
-  template <class T, int M, int N, int K, Major AMajor, Major BMajor, OperandA source = OperandA::shared>
+  template <class T, int M, int N, int K, Major AMajor, Major BMajor, OperandA source = OperandA::shared, class TB = T>
   static void expect_multiplies() {
-    expect_product(multiply_by_wgmma<T, M, N, K, AMajor, BMajor, source>, 2 * M, M, N, K);
+    expect_product(multiply_by_wgmma<T, TB, M, N, K, AMajor, BMajor, source>, 2 * M, M, N, K);
   }
 };
 
@@ -140,6 +177,13 @@ TEST_F(WgmmaTest, MnMajorInEverySwizzle) {
 TEST_F(WgmmaTest, AFromRegisters) {
   expect_multiplies<f16, 64, 16, 32, Major::k, Major::k, OperandA::registers>();
   expect_multiplies<bf16, 128, 64, 32, Major::k, Major::mn, OperandA::registers>();
+}
+
+TEST_F(WgmmaTest, EveryOtherType) {
+  expect_multiplies<tf32, 64, 8, 32, Major::k, Major::k>();
+  expect_multiplies<tf32, 64, 8, 16, Major::k, Major::k, OperandA::registers>();
+  expect_multiplies<e5m2, 64, 8, 64, Major::k, Major::k, OperandA::shared, e4m3>();
+  expect_multiplies<u8, 64, 16, 128, Major::k, Major::k, OperandA::registers, s8>();
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 // mma.sync and wgmma on raw registers and raw shared memory, so that no layout of Weft's comes into it.
+#include <cuda_fp8.h>
+
 #include <atoms/launch.hpp>
 #include <atoms/ptx/mbarrier.hpp>
 #include <atoms/ptx/mma.hpp>
 #include <atoms/ptx/wgmma.hpp>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "cases.hpp"
@@ -21,14 +24,20 @@ struct Spread {
 
 template <class T>
 Buffer<T> random_values(int count, uint64_t seed, Spread spread) {
+  using Wide = std::conditional_t<std::is_same_v<T, double>, double, float>;
   Buffer<T> values(count);
   constexpr float specials[] = {0, -0.F, INFINITY, -INFINITY, NAN};
   for (int i = 0; i < count; ++i) {
     const int exponent =
         spread.least + static_cast<int>(random_uniform(seed + 100, i, 0, spread.most - spread.least + 1));
     const auto draw = static_cast<int>(random_uniform(seed + 200, i, 0, 5 * spread.special_period));
-    const auto ordinary = static_cast<float>(std::ldexp(random_uniform(seed, i, -1, 1), exponent));
-    values[i] = T(spread.special_period != 0 && draw < 5 ? specials[draw] : ordinary);
+    const auto ordinary = static_cast<Wide>(std::ldexp(random_uniform(seed, i, -1, 1), exponent));
+    if constexpr (is_integer(type_of<T>)) {
+      const uint64_t bits = random_bits(seed, i);
+      std::memcpy(&values[i], &bits, sizeof(T));
+    } else {
+      values[i] = T(spread.special_period != 0 && draw < 5 ? specials[draw] : ordinary);
+    }
   }
   values.upload();
   return values;
@@ -36,28 +45,41 @@ Buffer<T> random_values(int count, uint64_t seed, Spread spread) {
 
 constexpr Spread uniform{"uniform", 0, 0, 0};
 
-template <int K, class T>
-__global__ void multiply_in_warps([[maybe_unused]] const uint32_t* operands, [[maybe_unused]] float* acc) {
-#if WEFT_SM >= 80
-  const uint32_t* own = operands + 6 * threadIdx.x;
-  const uint32_t a[] = {own[0], own[1], own[2], own[3]};
-  const uint32_t b[] = {own[4], own[5]};
-  float values[4];
-  for (int i = 0; i < 4; ++i) values[i] = acc[4 * threadIdx.x + i];
-  mma<16, 8, K, T>(values, a, b);
-  for (int i = 0; i < 4; ++i) acc[4 * threadIdx.x + i] = values[i];
-#endif
+// Words that each thread is given, of which the last third are for B.
+template <class T>
+constexpr int words_each = std::is_same_v<T, double> ? 12 : 6;
+
+template <int M, int K, class A, class B>
+__global__ void multiply_in_warps([[maybe_unused]] const MmaWord<A>* as, [[maybe_unused]] const MmaWord<A>* bs,
+                                  [[maybe_unused]] SumOf<A>* acc) {
+  if constexpr (WEFT_SM >= first_with_mma(M, K, type_of<A>)) {
+    const unsigned own = words_each<A> * threadIdx.x;
+    SumOf<A> values[4];
+    for (int i = 0; i < 4; ++i) values[i] = acc[4 * threadIdx.x + i];
+    mma<M, 8, K, A, B>(values, as + own, bs + own + words_each<A> * 2 / 3);
+    for (int i = 0; i < 4; ++i) acc[4 * threadIdx.x + i] = values[i];
+  }
 }
 
-template <int K, class T>
-void add_mma(Cases& cases, Spread spread) {
-  cases.push_back({"mma_k" + std::to_string(K) + "_" + name_of(type_of<T>) + "_" + spread.name, [=] {
+template <class A, class B>
+std::string name_pair() {
+  return name_of(type_of<A>) + (std::is_same_v<A, B> ? "" : std::string("_") + name_of(type_of<B>));
+}
+
+template <int K, class A, class B = A, int M = 16>
+void add_mma(Cases& cases, Spread spread = uniform) {
+  const std::string shape = (M == 8 ? "m8k" : "k") + std::to_string(K);
+  cases.push_back({"mma_" + shape + "_" + name_pair<A, B>() + "_" + spread.name, [=] {
+                     using Word = MmaWord<A>;
                      constexpr int threads = 512;
-                     const auto operands = random_values<T>(12 * threads, 1, spread);
-                     auto acc = random_values<float>(
+                     constexpr int count = threads * words_each<A> * sizeof(Word) / sizeof(A);
+                     const auto a = random_values<A>(count, 1, spread);
+                     const auto b = random_values<B>(count, 1, spread);
+                     auto acc = random_values<SumOf<A>>(
                          4 * threads, 2, {"", 2 * spread.least, std::min(2 * spread.most, 127), spread.special_period});
-                     launch(multiply_in_warps<K, T>, {.block = threads},
-                            reinterpret_cast<const uint32_t*>(operands.device()), acc.device());
+                     launch(multiply_in_warps<M, K, A, B>, {.block = threads},
+                            reinterpret_cast<const Word*>(a.device()), reinterpret_cast<const Word*>(b.device()),
+                            acc.device());
                      return bytes_in(acc);
                    }});
 }
@@ -78,9 +100,9 @@ constexpr uint64_t descriptor(uint64_t start, uint64_t leading, uint64_t stride,
 
 enum class From : std::uint8_t { shared, shared_transposed, registers };
 
-template <int N, class T, From A, bool TransposedB>
+template <int N, class T, From A, bool TransposedB, class TB>
 __global__ void __launch_bounds__(128)
-    multiply_in_warpgroup([[maybe_unused]] const uint32_t* in, [[maybe_unused]] float* acc,
+    multiply_in_warpgroup([[maybe_unused]] const uint32_t* in, [[maybe_unused]] SumOf<T>* acc,
                           [[maybe_unused]] Descriptors d) {
 #if WEFT_HAS_WGMMA
   auto& tile = dynamic_shared<uint32_t[tile_words]>();
@@ -88,16 +110,16 @@ __global__ void __launch_bounds__(128)
   fence_proxy_async();
   __syncthreads();
   const uint64_t start = (shared_address(tile) & 0x3ffff) >> 4;
-  float values[N / 2];
+  SumOf<T> values[N / 2];
   uint32_t a[4];
   WEFT_UNROLL
   for (int i = 0; i < N / 2; ++i) pin(values[i] = acc[i * 128 + threadIdx.x]);
   for (int i = 0; i < 4; ++i) pin(a[i] = in[i * 128 + threadIdx.x]);
   wgmma_fence();
   if constexpr (A == From::registers) {
-    wgmma<N, T, T, TransposedB>(values, a, d.b + start, d.accumulate);
+    wgmma<N, T, TB, TransposedB>(values, a, d.b + start, d.accumulate);
   } else {
-    wgmma<N, T, T, A == From::shared_transposed, TransposedB>(values, d.a + start, d.b + start, d.accumulate);
+    wgmma<N, T, TB, A == From::shared_transposed, TransposedB>(values, d.a + start, d.b + start, d.accumulate);
   }
   wgmma_commit();
   wgmma_wait<0>();
@@ -109,12 +131,12 @@ __global__ void __launch_bounds__(128)
 #endif
 }
 
-template <int N, class T, From A = From::shared, bool TransposedB = false>
+template <int N, class T, From A = From::shared, bool TransposedB = false, class TB = T>
 void add_wgmma(Cases& cases, const std::string& name, Descriptors descriptors, Spread spread = uniform) {
   cases.push_back({"wgmma_" + name, [=] {
-                     const auto tile = random_values<T>(2 * tile_words, 3, spread);
-                     auto acc = random_values<float>(64 * N, 4, spread);
-                     launch(multiply_in_warpgroup<N, T, A, TransposedB>,
+                     const auto tile = random_values<T>(4 * tile_words / sizeof(T), 3, spread);
+                     auto acc = random_values<SumOf<T>>(64 * N, 4, spread);
+                     launch(multiply_in_warpgroup<N, T, A, TransposedB, TB>,
                             {.block = 128, .shared_bytes = sizeof(uint32_t) * tile_words},
                             reinterpret_cast<const uint32_t*>(tile.device()), acc.device(), descriptors);
                      return bytes_in(acc);
@@ -145,6 +167,36 @@ void add_descriptor_cases(Cases& cases, int swizzle) {
   }
 }
 
+// Both sources of A, on one pair of types.
+template <class A, class B = A>
+void add_wgmma_pair(Cases& cases, Spread spread = uniform) {
+  const std::string name = name_pair<A, B>() + "_" + spread.name;
+  add_wgmma<48, A, From::shared, false, B>(cases, name, usual, spread);
+  add_wgmma<8, A, From::registers, false, B>(cases, name + "_a_in_registers", usual, spread);
+}
+
+void add_fp8_cases(Cases& cases) {
+  for (const Spread spread :
+       {uniform, Spread{"wide", -8, 8, 0}, Spread{"subnormal", -16, -5, 0}, Spread{"special", 0, 0, 80}}) {
+    add_wgmma_pair<e4m3>(cases, spread);
+    add_wgmma_pair<e5m2, e4m3>(cases, spread);
+    add_mma<32, e4m3>(cases, spread);
+    add_mma<32, e5m2, e4m3>(cases, spread);
+    add_mma<16, e4m3, e5m2>(cases, spread);
+  }
+}
+
+void add_integer_cases(Cases& cases) {
+  add_wgmma_pair<s8>(cases);
+  add_wgmma_pair<u8, s8>(cases);
+  add_mma<32, s8>(cases);
+  add_mma<16, u8, s8>(cases);
+  add_mma<16, s8, u8, 8>(cases);
+  add_mma<64, s4>(cases);
+  add_mma<32, u4, s4>(cases);
+  add_mma<32, s4, u4, 8>(cases);
+}
+
 }  // namespace
 
 void add_tensor_core_cases(Cases& cases) {
@@ -159,7 +211,18 @@ void add_tensor_core_cases(Cases& cases) {
     add_mma<8, bf16>(cases, spread);
     add_mma<16, bf16>(cases, spread);
     add_wgmma<64, bf16>(cases, std::string("bf16_") + spread.name, usual, spread);
+    add_mma<4, tf32>(cases, spread);
+    add_mma<8, tf32>(cases, spread);
+    add_wgmma_pair<tf32>(cases, spread);
   }
+  for (const Spread spread : {uniform, Spread{"wide", -30, 30, 0}, Spread{"underflow", -540, -510, 0}}) {
+    add_mma<4, double, double, 8>(cases, spread);
+    add_mma<4, double>(cases, spread);
+    add_mma<8, double>(cases, spread);
+    add_mma<16, double>(cases, spread);
+  }
+  add_fp8_cases(cases);
+  add_integer_cases(cases);
   add_every_width(cases, std::make_integer_sequence<int, 32>{});
   for (const int swizzle : {0, 32, 64, 128}) add_descriptor_cases(cases, swizzle);
   add_wgmma<128, bf16>(cases, "overwriting", {usual.a, usual.b, false});

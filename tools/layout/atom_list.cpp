@@ -25,7 +25,8 @@ template <int M, int K, int Packed>
 Atom mma_sync(const std::string& sum, const std::string& input, const std::string& element = "") {
   const std::string name = "mma.sync.aligned.m" + std::to_string(M) + "n8k" + std::to_string(K) + ".row.col." + sum +
                            "." + input + "." + input + "." + sum;
-  const std::string type = element.empty() ? "" : "MmaSync<" + element + ", " + std::to_string(K) + ">";
+  const int elements = Packed == 8 ? K / 2 : K;
+  const std::string type = element.empty() ? "" : "MmaSync<" + element + ", " + std::to_string(elements) + ">";
   // With 8 rows, A and C are laid out as a B is.
   if constexpr (M == 8) {
     return mma_atom<MmaB<K, Packed>, MmaB<K, Packed>, MmaB<8, 2>>(name, type, M, 8, K);
@@ -34,15 +35,20 @@ Atom mma_sync(const std::string& sum, const std::string& input, const std::strin
   }
 }
 
-template <int... Eighths>
-void add_wgmma(std::vector<Atom>& list, const std::string& input, const std::string& element,
+template <int Packed, int... Eighths>
+void add_wgmma(std::vector<Atom>& list, const std::string& sum, const std::string& input, const std::string& element,
                std::integer_sequence<int, Eighths...> /*widths*/) {
-  const auto add = [&]<int64_t N>(Int<N>) {
-    list.push_back(mma_atom<WgmmaA<2>, WgmmaShared<N, 16>, WgmmaC<N>>(
-        "wgmma.mma_async.sync.aligned.m64n" + std::to_string(N) + "k16.f32." + input + "." + input,
-        "Wgmma<" + element + ", " + std::to_string(N) + ", OperandA::registers>", 64, N, 16));
+  constexpr int k = 8 * Packed;
+  const auto add = [&](int n, const value::Tree& b, const value::Tree& c) {
+    if (sum == "s32" && n > 32 && n % 16 != 0) return;
+    list.push_back({"wgmma.mma_async.sync.aligned.m64n" + std::to_string(n) + "k" + std::to_string(k) + "." + sum +
+                        "." + input + "." + input,
+                    "Wgmma<" + element + ", " + std::to_string(n) + ", OperandA::registers>",
+                    {{"A", to_tree(make_shape(64, k)), to_tree(WgmmaA<Packed>{})},
+                     {"B", to_tree(make_shape(n, k)), b},
+                     {"C", to_tree(make_shape(64, n)), c}}});
   };
-  (add(Int<8 * (Eighths + 1)>{}), ...);
+  (add(8 * (Eighths + 1), to_tree(WgmmaShared<8 * (Eighths + 1), k>{}), to_tree(WgmmaC<8 * (Eighths + 1)>{})), ...);
 }
 
 template <int M, int N>
@@ -84,19 +90,30 @@ std::vector<Atom> make_atoms() {
       mma_sync<16, 16, 2>("f32", "bf16", "__nv_bfloat16"),
       mma_sync<16, 8, 2>("f16", "f16"),
       mma_sync<16, 16, 2>("f16", "f16"),
-      mma_sync<16, 8, 1>("f32", "tf32"),
+      mma_sync<16, 4, 1>("f32", "tf32", "tf32"),
+      mma_sync<16, 8, 1>("f32", "tf32", "tf32"),
       mma_sync<8, 4, 1>("f64", "f64"),
-      mma_sync<16, 16, 1>("f64", "f64"),
+      mma_sync<16, 4, 1>("f64", "f64", "double"),
+      mma_sync<16, 8, 1>("f64", "f64", "double"),
+      mma_sync<16, 16, 1>("f64", "f64", "double"),
       mma_sync<8, 16, 4>("s32", "s8"),
-      mma_sync<16, 32, 4>("s32", "s8"),
       mma_sync<8, 32, 8>("s32", "s4"),
-      mma_sync<16, 64, 8>("s32", "s4"),
-      mma_sync<16, 32, 4>("f32", "e4m3"),
       fma<1, 1>(),
       fma<4, 4>(),
   };
-  add_wgmma(list, "f16", "__half", std::make_integer_sequence<int, 32>{});
-  add_wgmma(list, "bf16", "__nv_bfloat16", std::make_integer_sequence<int, 32>{});
+  constexpr std::make_integer_sequence<int, 32> widths;
+  add_wgmma<2>(list, "f32", "f16", "__half", widths);
+  add_wgmma<2>(list, "f32", "bf16", "__nv_bfloat16", widths);
+  add_wgmma<1>(list, "f32", "tf32", "tf32", widths);
+  for (const auto& [sum, input] : {std::pair{"f32", "e4m3"}, {"f32", "e5m2"}, {"s32", "s8"}, {"s32", "u8"}}) {
+    list.push_back(mma_sync<16, 16, 4>(sum, input, input));
+    list.push_back(mma_sync<16, 32, 4>(sum, input, input));
+    add_wgmma<4>(list, sum, input, input, widths);
+  }
+  for (const char* input : {"s4", "u4"}) {
+    list.push_back(mma_sync<16, 32, 8>("s32", input, input));
+    list.push_back(mma_sync<16, 64, 8>("s32", input, input));
+  }
   add_matrix_copies<1, false>(list);
   add_matrix_copies<2, false>(list);
   add_matrix_copies<4, false>(list);

@@ -43,10 +43,11 @@ void ldmatrix(uint32_t* registers, int count, bool transposed, uint32_t row);
 void stmatrix(const uint32_t* registers, int count, bool transposed, uint32_t row);
 
 struct Mma {
-  int k;
+  int m, k;
   Type a, b;
+  int first_capability;
 };
-void mma(const Mma& form, float* acc, const uint32_t* a, const uint32_t* b);
+void mma(const Mma& form, void* acc, const void* a, const void* b);
 
 struct Wgmma {
   int n;
@@ -56,7 +57,7 @@ struct Wgmma {
   bool accumulate;
   bool operator==(const Wgmma&) const = default;
 };
-void wgmma(const Wgmma& form, float* acc, const uint32_t* a_registers);
+void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers);
 void wgmma_fence();
 void wgmma_commit();
 void wgmma_wait(int pending);

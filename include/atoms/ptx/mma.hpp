@@ -1,38 +1,65 @@
-// mma.sync: a warp's tensor-core product, acc += A * B. m16n8k8 on f16 is from sm_75, the rest from sm_80.
+// mma.sync: a warp's tensor-core product, acc += A * B.
 #pragma once
 
 #include "spelling.hpp"
 
 namespace weft::ptx {
 
+// The first compute capability that has mMn8kK on a type, or 0 if none has.
+WEFT_HOST_DEVICE constexpr int first_with_mma(int m, int k, Type type) {
+  if (type == Type::f64) return m == 8 && k == 4 ? 80 : m == 16 && (k == 4 || k == 8 || k == 16) ? 90 : 0;
+  const int bytes = k * bits_of(type) / 8;
+  if (m == 8) return is_integer(type) && bytes == 16 ? 75 : 0;
+  if (m != 16 || (bytes != 16 && bytes != 32)) return 0;
+  return is_fp8(type) ? 89 : type == Type::f16 && bytes == 16 ? 75 : 80;
+}
+
+// A register of an operand.
+template <class T>
+using MmaWord = std::conditional_t<std::is_same_v<T, double>, double, uint32_t>;
+
 namespace detail {
-template <int M, int N, int K, class A, class B, class Acc>
+template <int M, int N, int K, class A, class B>
 inline constexpr Spelling mma_opcode = Spelling{} + "mma.sync.aligned.m" + M + "n" + N + "k" + K + ".row.col" +
-                                       suffix<Acc>() + suffix<A>() + suffix<B>() + suffix<Acc>();
+                                       suffix<SumOf<A>>() + suffix<A>() + suffix<B>() + suffix<SumOf<A>>();
 }  // namespace detail
 
-// `acc` has M * N / 32 values. `a` and `b` are the lane's share of each operand, packed into 32-bit registers.
-// The asm statement depends only on the register counts, so most new types need only their suffix.
-template <int M, int N, int K, class A, class B = A, class Acc>
-WEFT_DEVICE void mma(Acc* acc, const uint32_t* a, const uint32_t* b) {
-  static_assert(
-      M == 16 && N == 8 && (K == 8 || K == 16) && sizeof(A) == 2 && std::is_same_v<A, B> && std::is_same_v<Acc, float>,
-      "mma.sync takes m16n8k8 or m16n8k16, on f16 or bf16, with float accumulators");
+// NOLINTBEGIN(bugprone-macro-parentheses)
+// clang-format off
+#define WEFT_MMA(sum, word) \
+  asm volatile("%16 {%0,%1%17,%2,%3/**/}, {%4%18,%5%19,%6,%7%20,%8,%9,%10,%11/**/}, {%12%21,%13%22,%14,%15/**/}, " \
+               "{%0,%1%17,%2,%3/**/};" \
+               : sum(acc[0]), sum(acc[1]), sum(*(M == 8 ? &spare : acc + 2)), sum(*(M == 8 ? &spare : acc + 3)) \
+               : word(a[0]), word(a[1 % as]), word(a[2 % as]), word(a[3 % as]), word(a[4 % as]), word(a[5 % as]), \
+                 word(a[6 % as]), word(a[7 % as]), word(b[0]), word(b[1 % bs]), word(b[2 % bs]), word(b[3 % bs]), \
+                 "C"(detail::Text<detail::mma_opcode<M, N, K, A, B>>::value), "C"(detail::comment_if<M == 8>), \
+                 "C"(detail::comment_if<as == 1>), "C"(detail::comment_if<as == 2>), "C"(detail::comment_if<as == 4>), \
+                 "C"(detail::comment_if<bs == 1>), "C"(detail::comment_if<bs == 2>))
+// clang-format on
+// NOLINTEND(bugprone-macro-parentheses)
+
+// `acc` has M * N / 32 values. `a` and `b` are the lane's share of each operand. K counts single 4-bit integers.
+// Integer sums wrap.
+template <int M, int N, int K, class A, class B = A>
+WEFT_DEVICE void mma(SumOf<A>* acc, const MmaWord<A>* a, const MmaWord<A>* b) {
+  static_assert(detail::can_multiply(type_of<A>, type_of<B>), "mma.sync does not multiply these types");
+  constexpr int first = first_with_mma(M, K, type_of<A>);
+  static_assert(N == 8 && first != 0, "mma.sync does not have this shape for this type");
 #ifdef WEFT_EMULATED
-  emulator::mma({.k = K, .a = type_of<A>, .b = type_of<B>}, acc, a, b);
+  emulator::mma({M, K, type_of<A>, type_of<B>, first}, acc, a, b);
 #else
-  constexpr int a_registers = M * K * sizeof(A) / 128;
-  if constexpr (a_registers == 2) {
-    asm volatile("%7 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-                 : "+f"(acc[0]), "+f"(acc[1]), "+f"(acc[2]), "+f"(acc[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(b[0]), "C"(detail::Text<detail::mma_opcode<M, N, K, A, B, Acc>>::value));
+  constexpr int bs = K * bits_of(type_of<A>) / (32 * sizeof(*b)), as = bs * M / 8;
+  [[maybe_unused]] SumOf<A> spare = 0;
+  if constexpr (std::is_same_v<A, double>) {
+    WEFT_MMA("+d", "d");
+  } else if constexpr (is_integer(type_of<A>)) {
+    WEFT_MMA("+r", "r");
   } else {
-    asm volatile("%10 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-                 : "+f"(acc[0]), "+f"(acc[1]), "+f"(acc[2]), "+f"(acc[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]),
-                   "C"(detail::Text<detail::mma_opcode<M, N, K, A, B, Acc>>::value));
+    WEFT_MMA("+f", "r");
   }
 #endif
 }
+
+#undef WEFT_MMA
 
 }  // namespace weft::ptx

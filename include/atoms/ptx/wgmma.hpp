@@ -8,24 +8,21 @@ namespace weft::ptx {
 namespace detail {
 
 template <int N, class A, class B>
-WEFT_HOST_DEVICE constexpr void check_wgmma() {
-  static_assert(N >= 8 && N <= 256 && N % 8 == 0, "wgmma's N is a multiple of 8 from 8 to 256");
-  static_assert(sizeof(A) == 2 && std::is_same_v<A, B>, "wgmma takes two f16 or two bf16 operands");
-}
-
-template <int N, class A, class B>
 inline constexpr Spelling wgmma_opcode = Spelling{} + "wgmma.mma_async.sync.aligned.m64n" + N + "k" +
-                                         int{32 / sizeof(A)} + ".f32" + suffix<A>() + suffix<B>();
+                                         int{32 / sizeof(A)} + suffix<SumOf<A>>() + suffix<A>() + suffix<B>();
 
-template <bool Open>
-inline constexpr char comment_if[] = "";
-template <>
-inline constexpr char comment_if<true>[] = "/*";
+// The signs of floating-point operands, and which 16-bit ones are transposed.
+template <class A, bool InRegisters, bool TransposedA, bool TransposedB>
+inline constexpr Spelling wgmma_options = Spelling{} + (is_integer(type_of<A>) ? "" : ", 1, 1") +
+                                          (sizeof(A) != 2 || InRegisters ? ""
+                                           : TransposedA                 ? ", 1"
+                                                                         : ", 0") +
+                                          (sizeof(A) != 2 ? ""
+                                           : TransposedB  ? ", 1"
+                                                          : ", 0");
 
-}  // namespace detail
-
-// An asm statement cannot have a variable number of operands, so one statement lists all 128 accumulators and opens a
-// PTX comment after the last that N uses. The rest are bound to a spare variable, which ptxas drops.
+// The statement lists all 128 accumulators and both forms of A. Spare accumulators are bound to a variable that ptxas
+// drops.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 // clang-format off
 #define WEFT_ACCUMULATOR_LIST \
@@ -38,41 +35,48 @@ inline constexpr char comment_if<true>[] = "/*";
   ",%96,%97,%98,%99%152,%100,%101,%102,%103%153,%104,%105,%106,%107%154,%108,%109,%110,%111%155" \
   ",%112,%113,%114,%115%156,%116,%117,%118,%119%157,%120,%121,%122,%123%158,%124,%125,%126,%127" "/**/"
 #define WEFT_TIMES_4(f, i, step) f(i), f(i + step), f(i + 2 * step), f(i + 3 * step)
-#define WEFT_ACC_1(i) "+f"(*((i) < N / 2 ? acc + (i) : &spare))
+#define WEFT_ACC_1(i) WEFT_REGISTER(*((i) < N / 2 ? acc + (i) : &spare))
 #define WEFT_ACC_4(i) WEFT_ACC_1(i), WEFT_ACC_1(i + 1), WEFT_ACC_1(i + 2), WEFT_ACC_1(i + 3)
 #define WEFT_ACC_16(i) WEFT_ACC_4(i), WEFT_ACC_4(i + 4), WEFT_ACC_4(i + 8), WEFT_ACC_4(i + 12)
 #define WEFT_ACCUMULATORS WEFT_TIMES_4(WEFT_ACC_16, 0, 16), WEFT_TIMES_4(WEFT_ACC_16, 64, 16)
-#define WEFT_CUT_1(n) "C"(detail::comment_if<N == (n)>)
+#define WEFT_CUT_1(n) "C"(comment_if<N == (n)>)
 #define WEFT_CUT_4(n) WEFT_CUT_1(n), WEFT_CUT_1(n + 8), WEFT_CUT_1(n + 16), WEFT_CUT_1(n + 24)
 #define WEFT_CUTS WEFT_TIMES_4(WEFT_CUT_4, 8, 32), WEFT_CUT_4(136), WEFT_CUT_4(168), WEFT_CUT_4(200), \
   WEFT_CUT_1(232), WEFT_CUT_1(240), WEFT_CUT_1(248)
+#define WEFT_WGMMA \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %160, 0; %159 {" WEFT_ACCUMULATOR_LIST \
+               "}, %161 %162 /**/ %163 {%164,%165,%166,%167} /**/, %168, p%169; }" : WEFT_ACCUMULATORS : WEFT_CUTS, \
+               "C"(Text<wgmma_opcode<N, A, B>>::value), "r"(int{accumulate}), "C"(comment_if<InRegisters>), \
+               "l"(a_descriptor), "C"(comment_if<!InRegisters>), "r"(InRegisters ? a[0] : 0), \
+               "r"(InRegisters ? a[1] : 0), "r"(InRegisters ? a[2] : 0), "r"(InRegisters ? a[3] : 0), \
+               "l"(b_descriptor), "C"(Text<wgmma_options<A, InRegisters, TransposedA, TransposedB>>::value))
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
 
-// acc = A * B, plus acc if `accumulate`. `acc` is the fragment's own N / 2 values, not a copy: they are written until
-// the group has been waited for. An operand is "transposed" when it is M- or N-major.
-template <int N, class A, class B, bool TransposedA, bool TransposedB>
-WEFT_DEVICE void wgmma(float* acc, uint64_t a_descriptor, uint64_t b_descriptor, bool accumulate) {
-  detail::check_wgmma<N, A, B>();
-  [[maybe_unused]] float spare = 0;
-  WEFT_INSTRUCTION(wgmma({N, type_of<A>, type_of<B>, TransposedA, TransposedB, a_descriptor, b_descriptor, accumulate},
-                         acc, nullptr),
-                   "{ .reg .pred p; setp.ne.b32 p, %160, 0; %159 {" WEFT_ACCUMULATOR_LIST
-                   "}, %161, %162, p, 1, 1, %163, %164; }" : WEFT_ACCUMULATORS : WEFT_CUTS,
-                   "C"(detail::Text<detail::wgmma_opcode<N, A, B>>::value), "r"(int{accumulate}), "l"(a_descriptor),
-                   "l"(b_descriptor), "n"(int{TransposedA}), "n"(int{TransposedB}));
-}
-
-// The same, with A in four registers.
-template <int N, class A, class B, bool TransposedB>
-WEFT_DEVICE void wgmma(float* acc, const uint32_t* a, uint64_t b_descriptor, bool accumulate) {
-  detail::check_wgmma<N, A, B>();
-  [[maybe_unused]] float spare = 0;
-  WEFT_INSTRUCTION(wgmma({N, type_of<A>, type_of<B>, false, TransposedB, 0, b_descriptor, accumulate}, acc, a),
-                   "{ .reg .pred p; setp.ne.b32 p, %160, 0; %159 {" WEFT_ACCUMULATOR_LIST
-                   "}, {%161,%162,%163,%164}, %165, p, 1, 1, %166; }" : WEFT_ACCUMULATORS : WEFT_CUTS,
-                   "C"(detail::Text<detail::wgmma_opcode<N, A, B>>::value), "r"(int{accumulate}), "r"(a[0]), "r"(a[1]),
-                   "r"(a[2]), "r"(a[3]), "l"(b_descriptor), "n"(int{TransposedB}));
+template <int N, class A, class B, bool InRegisters, bool TransposedA, bool TransposedB>
+WEFT_DEVICE void wgmma(SumOf<A>* acc, const uint32_t* a, uint64_t a_descriptor, uint64_t b_descriptor,
+                       bool accumulate) {
+  constexpr bool integer = is_integer(type_of<A>);
+  static_assert(N >= 8 && N <= 256 && N % 8 == 0, "wgmma's N is a multiple of 8 from 8 to 256");
+  static_assert(!integer || N <= 32 || N % 16 == 0, "on integers, wgmma's N above 32 is a multiple of 16");
+  static_assert(can_multiply(type_of<A>, type_of<B>) && bits_of(type_of<A>) >= 8 && sizeof(A) <= 4,
+                "wgmma takes two f16, two bf16, two tf32, two fp8 or two 8-bit integer operands");
+  static_assert(sizeof(A) == 2 || !(TransposedA || TransposedB), "wgmma needs K-major operands unless they are 16-bit");
+#ifdef WEFT_EMULATED
+  emulator::wgmma({N, type_of<A>, type_of<B>, TransposedA, TransposedB, a_descriptor, b_descriptor, accumulate}, acc,
+                  a);
+#else
+  [[maybe_unused]] SumOf<A> spare = 0;
+  if constexpr (integer) {
+#define WEFT_REGISTER "+r"
+    WEFT_WGMMA;
+#undef WEFT_REGISTER
+  } else {
+#define WEFT_REGISTER "+f"
+    WEFT_WGMMA;
+#undef WEFT_REGISTER
+  }
+#endif
 }
 
 #undef WEFT_ACCUMULATOR_LIST
@@ -84,6 +88,22 @@ WEFT_DEVICE void wgmma(float* acc, const uint32_t* a, uint64_t b_descriptor, boo
 #undef WEFT_CUT_1
 #undef WEFT_CUT_4
 #undef WEFT_CUTS
+#undef WEFT_WGMMA
+
+}  // namespace detail
+
+// acc = A * B, plus acc if `accumulate`. `acc` is the fragment's own N / 2 values, not a copy: they are written until
+// the group has been waited for. An operand is "transposed" when it is M- or N-major. Integer sums wrap.
+template <int N, class A, class B, bool TransposedA, bool TransposedB>
+WEFT_DEVICE void wgmma(SumOf<A>* acc, uint64_t a_descriptor, uint64_t b_descriptor, bool accumulate) {
+  detail::wgmma<N, A, B, false, TransposedA, TransposedB>(acc, nullptr, a_descriptor, b_descriptor, accumulate);
+}
+
+// The same, with A in four registers.
+template <int N, class A, class B, bool TransposedB>
+WEFT_DEVICE void wgmma(SumOf<A>* acc, const uint32_t* a, uint64_t b_descriptor, bool accumulate) {
+  detail::wgmma<N, A, B, true, false, TransposedB>(acc, a, 0, b_descriptor, accumulate);
+}
 
 // Goes before the first wgmma, and after any ordinary access to its registers.
 WEFT_DEVICE void wgmma_fence() { WEFT_INSTRUCTION(wgmma_fence(), "wgmma.fence.sync.aligned;" :: : "memory"); }
@@ -98,9 +118,11 @@ WEFT_DEVICE void wgmma_wait() {
 
 // The compiler does not know that the wait defines the accumulators. Pin each before the fence and after the wait.
 WEFT_DEVICE void pin([[maybe_unused]] float& value) { WEFT_INSTRUCTION(no_effect(), "" : "+f"(value)::"memory"); }
+WEFT_DEVICE void pin([[maybe_unused]] s32& value) { WEFT_INSTRUCTION(no_effect(), "" : "+r"(value)::"memory"); }
 WEFT_DEVICE void pin([[maybe_unused]] uint32_t& value) { WEFT_INSTRUCTION(no_effect(), "" : "+r"(value)::"memory"); }
 
 // Gives a register some value, at no cost. The compiler would spend an instruction on zeroing one that has none.
 WEFT_DEVICE void define([[maybe_unused]] float& value) { WEFT_INSTRUCTION(no_effect(), "" : "=f"(value)); }
+WEFT_DEVICE void define([[maybe_unused]] s32& value) { WEFT_INSTRUCTION(no_effect(), "" : "=r"(value)); }
 
 }  // namespace weft::ptx

@@ -150,7 +150,7 @@ struct BulkStore {
 struct PendingWgmma {
   Time group;
   Wgmma form;
-  std::array<float*, 128> acc{};
+  std::array<void*, 128> acc{};
   std::vector<uint32_t> a_registers{};
 };
 

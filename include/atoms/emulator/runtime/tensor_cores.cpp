@@ -5,33 +5,62 @@
 namespace weft::emulator {
 namespace {
 
-constexpr int wgmma_depth = 16;
+int word_bytes(Type type) { return type == Type::f64 ? 8 : 4; }
 
-// Thread 32w + 4g + q holds, in register j, row 16w + g + 8 (j % 2) at k = 8 (j / 2) + 2q and the next.
-void unpack_a(Factors& a, int thread, const uint32_t* registers, int depth) {
-  for (int j = 0; j < depth / 4; ++j) {
-    const int row = thread / 32 * 16 + thread % 32 / 4 + j % 2 * 8;
-    const int k = j / 2 * 8 + thread % 4 * 2;
-    a.set(row, k, registers[j] & 0xffff);
-    a.set(row, k + 1, registers[j] >> 16);
+// With p numbers to a register, thread 32w + 4g + q holds, in register j, row 16w + g + 8 (j % 2) from
+// k = 4p (j / 2) + pq on. Of an operand with only 8 rows, it holds row g from k = 4pj + pq on.
+void unpack(Factors& factors, int thread, const void* registers) {
+  const int bytes = word_bytes(factors.type());
+  const int packed = 8 * bytes / bits_of(factors.type());
+  const int halves = factors.width() == 8 ? 1 : 2;
+  for (int j = 0; j < halves * factors.depth() / (4 * packed); ++j) {
+    factors.set(thread / 32 * 16 + thread % 32 / 4 + j % halves * 8, (j / halves * 4 + thread % 4) * packed,
+                static_cast<const char*>(registers) + j * bytes, packed);
   }
 }
 
 // Thread 32w + 4g + q holds, as value i, row 16w + g + 8 (i / 2 % 2) and column 8 (i / 4) + 2q + i % 2.
-void multiply(const Factors& a, const Factors& b, int rows, int columns, float* const* acc, bool accumulate) {
-  std::array<float, 256> row;
-  for (int m = 0; m < rows; ++m) {
-    const auto element = [&](int n) -> float& {
-      return acc[m / 16 * 32 + m % 8 * 4 + n % 8 / 2][n / 8 * 4 + m % 16 / 8 * 2 + n % 2];
+template <class Sum>
+void multiply_into(const Factors& a, const Factors& b, void* const* acc, bool accumulate) {
+  std::array<Sum, 256> row;
+  for (int m = 0; m < a.width(); ++m) {
+    const auto element = [&](int n) -> Sum& {
+      return static_cast<Sum*>(acc[m / 16 * 32 + m % 8 * 4 + n % 8 / 2])[n / 8 * 4 + m % 16 / 8 * 2 + n % 2];
     };
-    for (int n = 0; n < columns; ++n) row[n] = accumulate ? element(n) : 0;
+    for (int n = 0; n < b.width(); ++n) row[n] = accumulate ? element(n) : 0;
     accumulate_row(a, m, b, row.data());
-    for (int n = 0; n < columns; ++n) element(n) = row[n];
+    for (int n = 0; n < b.width(); ++n) element(n) = row[n];
   }
 }
 
-// Calls visit(offset, index, k) for every 16 bytes of the operand's rows `first` to `last`. They hold eight values
-// from (index, k) on: along K or, if the operand is transposed, along M or N.
+void multiply(const Factors& a, const Factors& b, void* const* acc, bool accumulate) {
+  const auto into = is_integer(a.type())    ? multiply_into<s32>
+                    : a.type() == Type::f64 ? multiply_into<double>
+                                            : multiply_into<float>;
+  into(a, b, acc, accumulate);
+}
+
+// sm_89 takes fp8 16 at a time. sm_90 has no such mma.sync: it converts to f16, multiplies the low and then the high
+// halves of the registers, and adds the accumulator last.
+void multiply_fp8_in_warp(const Factors& a, const Factors& b, void* const* acc) {
+  if (settings().capability == 89) {
+    if (a.depth() == 16) return multiply(a, b, acc, true);
+    for (const bool second : {false, true})
+      multiply(a.half(16, second, a.type()), b.half(16, second, b.type()), acc, true);
+    return;
+  }
+  std::array<std::array<float, 4>, 32> before{};
+  for (int lane = 0; lane < 32; ++lane) std::memcpy(&before[lane], acc[lane], sizeof before[lane]);
+  for (const bool high : {false, true}) multiply(a.half(2, high, Type::f16), b.half(2, high, Type::f16), acc, high);
+  for (int i = 0; i < 128; ++i) {
+    float& sum = static_cast<float*>(acc[i / 4])[i % 4];
+    sum += before[i / 4][i % 4];
+    if (std::isnan(sum)) sum = std::bit_cast<float>(0x7fffffff);
+  }
+}
+
+// Calls visit(offset, index, k) for every 16 bytes of the operand's rows `first` to `last`. They hold the values from
+// (index, k) on: along K or, if the operand is transposed, along M or N. Here k counts 16 bits, whatever the type.
 template <class Visit>
 void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32_t last, Visit visit) {
   const auto field = [&](int bit) { return static_cast<uint32_t>(descriptor >> bit & 0x3fff) << 4; };
@@ -42,7 +71,7 @@ void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32
   const uint32_t width = descriptor >> 62 == 0 ? 16 : 256U >> (descriptor >> 62);  // Of the swizzle; 16 for none.
   const bool is_swizzled = width > 16;
   for (uint32_t index = first; index < last; index += transposed ? 8 : 1) {
-    for (uint32_t k = 0; k < wgmma_depth; k += transposed ? 1 : 8) {
+    for (uint32_t k = 0; k < 16; k += transposed ? 1 : 8) {
       uint32_t offset = start;
       if (transposed) {
         offset += 2 * index % width + 2 * index / width * (is_swizzled ? leading : stride);
@@ -55,26 +84,25 @@ void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32
   }
 }
 
-void read_operand(Factors& factors, Block& block, uint64_t descriptor, bool transposed, int rows) {
-  for_each_chunk(descriptor, transposed, 0, rows, [&](uint32_t offset, int index, int k) {
-    std::array<std::uint16_t, 8> values{};
-    std::memcpy(values.data(), data_at({&block, offset}), 16);
-    for (int i = 0; i < 8; ++i) factors.set(transposed ? index + i : index, transposed ? k : k + i, values[i]);
+void read_operand(Factors& factors, Block& block, uint64_t descriptor, bool transposed) {
+  for_each_chunk(descriptor, transposed, 0, factors.width(), [&](uint32_t offset, int index, int k) {
+    factors.set(index, k * factors.depth() / 16, data_at({&block, offset}), factors.depth() / 2, transposed);
   });
 }
 
 void execute(Block& block, const PendingWgmma& pending) {
   const Wgmma& form = pending.form;
-  Factors a(form.a, 64, wgmma_depth);
-  Factors b(form.b, form.n, wgmma_depth);
+  const int depth = 256 / bits_of(form.a);
+  Factors a(form.a, 64, depth);
+  Factors b(form.b, form.n, depth);
   if (pending.a_registers.empty()) {
-    read_operand(a, block, form.a_descriptor, form.transposed_a, 64);
+    read_operand(a, block, form.a_descriptor, form.transposed_a);
   } else {
     for (size_t thread = 0; thread < 128; ++thread)
-      unpack_a(a, static_cast<int>(thread), &pending.a_registers[4 * thread], wgmma_depth);
+      unpack(a, static_cast<int>(thread), &pending.a_registers[4 * thread]);
   }
-  read_operand(b, block, form.b_descriptor, form.transposed_b, form.n);
-  multiply(a, b, 64, form.n, pending.acc.data(), form.accumulate);
+  read_operand(b, block, form.b_descriptor, form.transposed_b);
+  multiply(a, b, pending.acc.data(), form.accumulate);
 }
 
 // Each warp reads its own 16 rows of A and all of B, and must itself know that they have been written.
@@ -96,7 +124,7 @@ void record_reads(Thread* threads, const PendingWgmma& pending) {
   }
 }
 
-void claim_accumulator(Thread& thread, const float* acc, int values) {
+void claim_accumulator(Thread& thread, const uint32_t* acc, int values) {
   const Range range{reinterpret_cast<uintptr_t>(acc), reinterpret_cast<uintptr_t>(acc + values)};
   const auto overlaps = [&](const Accumulator& other) {
     return other.range.overlaps(range.begin, range.end - range.begin);
@@ -112,37 +140,34 @@ void claim_accumulator(Thread& thread, const float* acc, int values) {
 
 }  // namespace
 
-void mma(const Mma& form, float* acc, const uint32_t* a, const uint32_t* b) {
-  const Entry entry("this form of mma.sync", form.k == 8 && form.a == Type::f16 ? 75 : 80);
+void mma(const Mma& form, void* acc, const void* a, const void* b) {
+  const Entry entry("this form of mma.sync", form.first_capability);
   struct Operands {
-    float* acc;
-    const uint32_t *a, *b;
+    void* acc;
+    const void *a, *b;
   } own{acc, a, b};
   meet_warp(entry.thread, ~0U, "mma.sync", true, &own, [&](Thread* lanes) {
-    Factors left(form.a, 16, form.k);
+    Factors left(form.a, form.m, form.k);
     Factors right(form.b, 8, form.k);
-    std::array<float*, 32> accumulators{};
+    std::array<void*, 32> accumulators{};
     for (int lane = 0; lane < 32; ++lane) {
       const auto& operands = *static_cast<Operands*>(lanes[lane].operands);
       accumulators[lane] = operands.acc;
-      unpack_a(left, lane, operands.a, form.k);
-      // Lane 4g + q holds, in register j, column g at k = 8j + 2q and the next.
-      for (int j = 0; j < form.k / 8; ++j) {
-        right.set(lane / 4, 8 * j + lane % 4 * 2, operands.b[j] & 0xffff);
-        right.set(lane / 4, 8 * j + lane % 4 * 2 + 1, operands.b[j] >> 16);
-      }
+      unpack(left, lane, operands.a);
+      unpack(right, lane, operands.b);
     }
-    multiply(left, right, 16, 8, accumulators.data(), true);
+    if (is_fp8(form.a)) return multiply_fp8_in_warp(left, right, accumulators.data());
+    multiply(left, right, accumulators.data(), true);
   });
 }
 
-void wgmma(const Wgmma& form, float* acc, const uint32_t* a_registers) {
+void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers) {
   const Entry entry("wgmma", 90);
   Thread& thread = entry.thread;
-  claim_accumulator(thread, acc, form.n / 2);
+  claim_accumulator(thread, static_cast<const uint32_t*>(acc), form.n / 2);
   struct Operands {
     const Wgmma& form;
-    float* acc;
+    void* acc;
     const uint32_t* a;
   } own{form, acc, a_registers};
   meet_warpgroup(thread, "wgmma", &own, [&](Thread* threads) {
