@@ -181,12 +181,12 @@ TEST_F(Hopper, StmatrixEmptiesTheFragmentsOfAnMma) { expect_every_form_copies<tr
 
 // Loads the tile at (1, 1) and writes all of it to `seen`, one for each block. Block 0 stores it at (1, 1) of another
 // matrix.
-template <class Tile, class Tma>
-__global__ void copy_by_tma(const __grid_constant__ Tma load, const __grid_constant__ Tma store, Half* seen) {
+template <class Tile, class Tma, class T>
+__global__ void copy_by_tma(const __grid_constant__ Tma load, const __grid_constant__ Tma store, T* seen) {
   if constexpr (WEFT_SM >= 90) {
     constexpr int rows = decltype(size<0>(Tile{}))::value;
     constexpr int columns = decltype(size<1>(Tile{}))::value;
-    __shared__ SharedArray<Half, Tile> memory;
+    __shared__ SharedArray<T, Tile> memory;
     __shared__ Mbarrier barrier;
     const Tensor staged = memory.tensor();
     const Tensor coords = local_tile(load.coordinates(), Shape<Int<rows>, Int<columns>>{}, make_coord(1, 1));
@@ -211,28 +211,29 @@ __global__ void copy_by_tma(const __grid_constant__ Tma load, const __grid_const
   }
 }
 
-template <Major major, int Rows, int Columns>
+template <Major major, int Rows, int Columns, class T = Half>
 void expect_tma_copies(int blocks) {
-  using Tile = SharedLayout<Half, major, Rows, Columns>;
+  using Tile = SharedLayout<T, major, Rows, Columns>;
+  constexpr int chunk = 16 / sizeof(T);
   // The tile hangs over the last lines, and over the ends of all of them.
-  constexpr int rows = 2 * Rows - (major == Major::k ? 3 : 8);
-  constexpr int columns = 2 * Columns - (major == Major::k ? 8 : 3);
-  const auto matrix = [](Half* data) {
+  constexpr int rows = 2 * Rows - (major == Major::k ? 3 : chunk);
+  constexpr int columns = 2 * Columns - (major == Major::k ? chunk : 3);
+  const auto matrix = [](T* data) {
     if constexpr (major == Major::k) {
       return pitched(data, rows, columns, 2 * Columns);
     } else {
       return select<1, 0>(pitched(data, columns, rows, 2 * Rows));
     }
   };
-  Buffer<Half> from = counting_buffer<Half>(4 * Rows * Columns);
-  Buffer<Half> to(from.size());
-  Buffer<Half> seen = counting_buffer<Half>(blocks * Rows * Columns);
+  Buffer<T> from = counting_buffer<T>(4 * Rows * Columns);
+  Buffer<T> to(from.size());
+  Buffer<T> seen = counting_buffer<T>(blocks * Rows * Columns);
   const auto load = make_tma_copy(matrix(from.device()), Tile{}, blocks);
   const auto store = make_tma_copy(matrix(to.device()), Tile{});
-  launch(copy_by_tma<Tile, std::remove_const_t<decltype(load)>>, {.grid = blocks, .block = 32, .cluster = blocks}, load,
+  launch(copy_by_tma<Tile, std::remove_const_t<decltype(load)>, T>, {.grid = blocks, .block = 32, .cluster = blocks}, load,
          store, seen.device());
 
-  std::vector<Half> stored(from.size());
+  std::vector<T> stored(from.size());
   const std::vector<float> tiles = table(blocks * Rows, Columns, [&](int i, int j) {
     const auto at = make_coord(Rows + i % Rows, Columns + j);
     return elem_less(at, make_shape(rows, columns)) ? matrix(stored.data())(at) = matrix(from.host())(at) : 0;
@@ -247,6 +248,12 @@ TEST_F(Hopper, TmaLoadsAndStoresEverySwizzle) {
   expect_tma_copies<Major::k, 16, 32>(1);
   expect_tma_copies<Major::k, 16, 128>(1);  // two boxes
   expect_tma_copies<Major::mn, 64, 16>(1);
+}
+
+TEST_F(Hopper, TmaMovesElementsOfEverySize) {
+  expect_tma_copies<Major::k, 8, 128, u8>(1);
+  expect_tma_copies<Major::k, 8, 64, float>(1);
+  expect_tma_copies<Major::mn, 16, 8, double>(1);
 }
 
 TEST_F(Hopper, TmaMulticasts) {

@@ -52,10 +52,11 @@ void expect_product(void (*kernel)(const TA*, const TB*, Sum*), int threads, int
   Buffer<Sum> c = counting_buffer<Sum>(m * n);
   launch(kernel, {.block = threads}, a_buffer.device(), b_buffer.device(), c.device());
 
-  std::vector<Sum> expected(m * n);
+  std::vector<float> expected(m * n);
   for (int i = 0; i < m * n; ++i) {
     for (int j = 0; j < k; ++j) {
-      for (int half = 0; half < a.each; ++half) expected[i] += a(j * m + i % m, half) * b(j * n + i / m, half);
+      for (int half = 0; half < a.each; ++half)
+        expected[i] += static_cast<float>(a(j * m + i % m, half) * b(j * n + i / m, half));
     }
   }
   EXPECT_EQ(downloaded(c), expected) << name_of(type_of<TA>) << ", " << m << " x " << n << " x " << k;
