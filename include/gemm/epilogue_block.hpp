@@ -13,6 +13,8 @@ template <Config config, class Mma, class Types>
 class BlockEpilogue {
   static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, threads = Mma::thread_count;
 
+  using Sum = typename Mma::ElementC;
+  static constexpr int run = 16 / sizeof(Sum);
   static constexpr bool transposes = takes_transposed(config);
 
  public:
@@ -27,7 +29,7 @@ class BlockEpilogue {
   }
 
   struct Storage {
-    alignas(16) float sums[tile_m * tile_n];
+    alignas(16) Sum sums[tile_m * tile_n];
   };
 
   WEFT_DEVICE BlockEpilogue(const Params& params, Storage& storage, int thread)
@@ -45,7 +47,7 @@ class BlockEpilogue {
       }
     }
     const Tensor staged = make_tensor(make_smem_ptr(storage_.sums), StagedSums<tile_m, tile_n>{});
-    copy(VectorCopy<float, 2>{}, accumulator, slice.partition_C(staged));
+    copy(VectorCopy<Sum, 2>{}, accumulator, slice.partition_C(staged));
     write(staged, {work.m * tile_m, work.n * tile_n}, work);
   }
 
@@ -66,7 +68,8 @@ class BlockEpilogue {
       const int rank = static_cast<int>(ptx::cluster_rank());
       const int room = writer_.output.lines - get<0>(corner);
       const int lines = room < end ? room : end;
-      const int share = ceil_div(lines, peers_);
+      constexpr int together = config.math == Math::half ? 1 : 2;  // a complex number has sums in two lines
+      const int share = together * ceil_div(lines, together * peers_);
       first = rank * share;
       end = first + share < lines ? first + share : lines;
       batch = work.batch + work.piece / peers_ * writer_.output.piece_batches;
@@ -90,7 +93,7 @@ class BlockEpilogue {
     // A small tile has few lines for each block, so it gets its loads in flight from more peers at once.
     constexpr bool small = tile_m * tile_n <= 32 * threads;
     constexpr int together = small ? 8 : 2;
-    const Slabs<threads, 4, small ? 8 * threads / length : decltype(size<0>(staged))::value, length> slabs = {
+    const Slabs<threads, run, small ? 8 * threads / length : decltype(size<0>(staged))::value, length> slabs = {
         {lines, length}, thread_};
     WEFT_NO_UNROLL
     for (int slab = 0; slab < slabs.count(); ++slab) {
@@ -104,13 +107,12 @@ class BlockEpilogue {
         WEFT_UNROLL
         for (int i = 0; i < together; ++i) {
           clear(terms[i]);
-          copy_if(
-              RemoteLoad<float>{{}, peer + i}, [&](int j) { return peer + i < peers_ && wanted(j); }, own, terms[i]);
+          copy_if(RemoteLoad<Sum>{{}, peer + i}, [&](int j) { return peer + i < peers_ && wanted(j); }, own, terms[i]);
         }
         WEFT_UNROLL
-        for (int i = 0; i < together; ++i) axpby(1.0F, terms[i], 1.0F, sums);
+        for (int i = 0; i < together; ++i) axpby(Sum{1}, terms[i], Sum{1}, sums);
       }
-      copy_if(VectorCopy<float, 4>{}, wanted, sums, own);
+      copy_if(VectorCopy<Sum>{}, wanted, sums, own);
     }
   }
 

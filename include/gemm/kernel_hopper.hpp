@@ -11,7 +11,8 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
   static constexpr int consumers = MainloopT::Mma::thread_count;
   // Registers move only between whole warpgroups. Where the consumers have enough as it is, one warp produces.
   static constexpr bool trades_registers =
-      consumers == 256 && config.blocks_per_sm == 1 && config.tile.m * config.tile.n > 128 * 128;
+      consumers == 256 && config.blocks_per_sm == 1 &&
+      config.tile.m * config.tile.n * (is_promoted(config.math) ? 2 : 1) > 128 * 128;
   static constexpr int threads = consumers + (trades_registers ? 128 : 32);
   static constexpr int blocks_per_sm = config.blocks_per_sm;
   static constexpr bool is_compiled = WEFT_HAS_WGMMA;

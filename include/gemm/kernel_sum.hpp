@@ -8,8 +8,9 @@
 namespace weft {
 
 // With many pieces there are few outputs, so Groups groups of threads each sum every Groups-th piece.
-template <class Types, int Groups>
+template <class Types, int Groups, class Piece = float>
 struct SumKernel {
+  using Sum = typename OutputWriter<Types>::Real;
   static constexpr int group_threads = Groups == 1 ? 128 : 32, threads = Groups * group_threads,
                        blocks_per_sm = 1024 / threads;
   static constexpr bool is_compiled = true;
@@ -17,7 +18,7 @@ struct SumKernel {
   using TileShape = Shape<Int<tile_lines>, Int<tile_length>>;
 
   struct Params {
-    const float* pieces;  // with D's lines, padded to whole vectors
+    const Piece* pieces;  // with D's lines, padded to a multiple of 4
     Layout<Shape<int, int, int, int>, Stride<int64_t, _1, int64_t, int64_t>> layout;  // (line, place, batch, piece)
     Output output;
     Divisor tiles_along, tiles_across;
@@ -26,7 +27,7 @@ struct SumKernel {
   static void launch(const Problem& p, const AnyMatrix& pieces, int count, const LaunchContext& context) {
     const Output output = Output::of<Types>(p);
     const int along = ceil_div(output.length, tile_length), across = ceil_div(output.lines, tile_lines);
-    const Params params = {static_cast<const float*>(pieces.data),
+    const Params params = {static_cast<const Piece*>(pieces.data),
                            {{output.lines, output.length, p.batches, count},
                             {pieces.ld, _1{}, pieces.batch_stride, pieces.batch_stride * p.batches}},
                            output,
@@ -36,8 +37,8 @@ struct SumKernel {
   }
 
   static WEFT_DEVICE void run(const Params& params) {
-    __shared__ SharedArray<float, Layout<Shape<Int<tile_lines>, Int<tile_length>, Int<Groups>>,
-                                         Stride<Int<tile_length>, _1, Int<tile_lines * tile_length>>>>
+    __shared__ SharedArray<Sum, Layout<Shape<Int<tile_lines>, Int<tile_length>, Int<Groups>>,
+                                       Stride<Int<tile_length>, _1, Int<tile_lines * tile_length>>>>
         storage;
     ptx::griddepcontrol_launch_dependents();
     const int thread = static_cast<int>(threadIdx.x % group_threads),
@@ -56,24 +57,24 @@ struct SumKernel {
     ptx::griddepcontrol_wait();
     const OutputWriter<Types> writer(params.output);
 
-    Tensor sums = make_tensor<float>(_4{});
+    Tensor sums = make_tensor<Sum>(_4{});
     clear(sums);
-    constexpr int together = 8;  // pieces whose loads are in flight at once
+    constexpr int together = 32 / sizeof(Sum);  // pieces whose loads are in flight at once
     WEFT_NO_UNROLL
     for (int first = group; first < count; first += together * Groups) {
-      Tensor terms = make_tensor<float>(Shape<_4, Int<together>>{});
+      Tensor terms = make_tensor<Piece>(Shape<_4, Int<together>>{});
       clear(terms);
       for_each_index(Int<together>{}, [&](int i) {
-        if (first + i * Groups < count) copy(VectorCopy<float>{}, runs(_, first + i * Groups), terms(_, i));
+        if (first + i * Groups < count) copy(VectorCopy<Piece>{}, runs(_, first + i * Groups), terms(_, i));
       });
-      for_each_index(Int<together>{}, [&](int i) { axpby(1.0F, terms(_, i), 1.0F, sums); });
+      for_each_index(Int<together>{}, [&](int i) { axpby(Sum{1}, terms(_, i), Sum{1}, sums); });
     }
-    copy(VectorCopy<float>{}, sums, staged(_, group));
+    copy(VectorCopy<Sum>{}, sums, staged(_, group));
     __syncthreads();
     if (group > 0) return;
     if constexpr (Groups > 1) {
-      for_each_index(Int<Groups - 1>{}, [&](int i) { axpby(1.0F, staged(_, i + 1), 1.0F, sums); });
-      copy(VectorCopy<float>{}, sums, staged(_, 0));
+      for_each_index(Int<Groups - 1>{}, [&](int i) { axpby(Sum{1}, staged(_, i + 1), Sum{1}, sums); });
+      copy(VectorCopy<Sum>{}, sums, staged(_, 0));
       __syncwarp();
     }
     writer.template write<group_threads>(storage.tensor()(_, _, _0{}), {across * tile_lines, along * tile_length}, 0,

@@ -14,7 +14,11 @@ struct Operand {
   int64_t batch_stride;
   bool indirect;
 
-  static Operand of(const AnyMatrix& x) { return {x.data, x.line_count() == 1 ? 0 : x.ld, x.batch_stride, x.indirect}; }
+  // 4-bit integers are counted in bytes here, so their lines must start on one.
+  static Operand of(const AnyMatrix& x) {
+    const int halved = bits_of(x.type) == 4 ? 1 : 0;
+    return {x.data, x.line_count() == 1 ? 0 : x.ld >> halved, x.batch_stride >> halved, x.indirect};
+  }
 
   template <class T>
   [[nodiscard]] WEFT_HOST_DEVICE T* start(int batch) const {
@@ -62,11 +66,16 @@ struct Operand {
 // For an operand as (rows, k).
 constexpr Major major_of(Order order) { return order == Order::row ? Major::k : Major::mn; }
 
-template <class T>
-struct OfType {
+// The element type of a matrix, or of A and of B.
+template <class T, class TB>
+struct OfTypes {
   using Element = T;
+  using ElementB = TB;
   static bool fits(const AnyMatrix& x) { return x.type == type_of<T>; }
+  static bool fits(const Problem& p) { return p.a.type == type_of<T> && p.b.type == type_of<TB>; }
 };
+template <class T>
+using OfType = OfTypes<T, T>;
 
 template <Major M>
 struct OfMajor {
@@ -80,7 +89,12 @@ template <class First, class... Rest>
 struct OneOf {
   using Any = First;
 
-  static int index_of(const AnyMatrix& x) {
+  template <size_t Bytes>
+  static constexpr bool has_size =
+      ((sizeof(typename First::Element) == Bytes) || ... || (sizeof(typename Rest::Element) == Bytes));
+
+  template <class Subject>
+  static int index_of(const Subject& x) {
     if (First::fits(x)) return 0;
     if constexpr (sizeof...(Rest) > 0) {
       return 1 + OneOf<Rest...>::index_of(x);
@@ -107,10 +121,11 @@ struct OneOf {
   }
 };
 
-// The element type of A and B, and which mode of each is contiguous.
-template <class T, Major A, Major B>
+// The element types of A and B, and which mode of each is contiguous.
+template <class T, Major A, Major B, class TB = T>
 struct Format {
   using Element = T;
+  using ElementB = TB;
   static constexpr Major a = A, b = B;
 };
 
@@ -123,7 +138,7 @@ struct Formats {
   using AnyElement = typename Types::Any::Element;
   int type, a, b;
 
-  static Formats of(const Problem& p) { return {Types::index_of(p.a), MajorsA::index_of(p.a), MajorsB::index_of(p.b)}; }
+  static Formats of(const Problem& p) { return {Types::index_of(p), MajorsA::index_of(p.a), MajorsB::index_of(p.b)}; }
 
   template <class Visit>
   WEFT_DEVICE void visit_majors(Visit visit) const {
@@ -133,13 +148,15 @@ struct Formats {
   template <class Visit>
   WEFT_DEVICE void visit(Visit visit) const {
     visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
-      Types::visit(type, [&]<class T>(T) WEFT_INLINE { visit(Format<typename T::Element, A::major, B::major>{}); });
+      Types::visit(type, [&]<class T>(T) WEFT_INLINE {
+        visit(Format<typename T::Element, A::major, B::major, typename T::ElementB>{});
+      });
     });
   }
 };
 
-template <class T, Major A, Major B>
-using OneFormat = Formats<OneOf<OfType<T>>, OneOf<OfMajor<A>>, OneOf<OfMajor<B>>>;
+template <class T, Major A, Major B, class TB = T>
+using OneFormat = Formats<OneOf<OfTypes<T, TB>>, OneOf<OfMajor<A>>, OneOf<OfMajor<B>>>;
 
 using EitherMajor = OneOf<OfMajor<Major::k>, OfMajor<Major::mn>>;
 

@@ -37,7 +37,7 @@ struct Scalar {
   }
 };
 
-template <class T = float>
+template <class T>
 Scalar on_device(const T* pointer, Where where = {}) {
   if (pointer == nullptr) refuse(where, "on_device: the pointer to alpha or beta is null");
   Scalar scalar;
@@ -45,6 +45,7 @@ Scalar on_device(const T* pointer, Where where = {}) {
   scalar.pointed_type = type_of<T>;
   return scalar;
 }
+inline Scalar on_device(const float* pointer, Where where = {}) { return on_device<float>(pointer, where); }
 
 // Device memory that the caller lends for the length of the call.
 struct Workspace {

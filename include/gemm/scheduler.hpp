@@ -15,6 +15,8 @@ struct Work {
   // Stream-K: a tile is finished by the block that has the end of its K.
   bool unfinished = false;  // the sum goes to a later block
   int helpers = 0;          // this many workers just before this one have the start of K
+  // Grouped GEMM: tiles are counted from this row and this k, and rows from row_end on belong to another group.
+  int row_shift = 0, k_shift = 0, row_end = 0x7FFFFFFF;
 };
 
 // Data-parallel, persistent and split-K: units of work go round the workers in an order that suits L2.

@@ -1,4 +1,4 @@
-// How blocks that share a tile under stream-K pass on their sums: in fp32, warp to warp, and in a fixed order.
+// How blocks that share a tile under stream-K pass on their sums: unrounded, warp to warp, and in a fixed order.
 #pragma once
 
 #include "../atoms/copy.hpp"
@@ -14,25 +14,25 @@ struct StreamKWorkspace {
   static constexpr uint64_t ready = 0xFFA5'7FB3'FF9D'7FC7;
 
   uint64_t* flags;
-  float* sums;
+  void* sums;
   int group;  // blocks from one worker to the next
 
   static StreamKWorkspace in(void* workspace, const Dealing& dealing) {
     auto* const flags = static_cast<uint64_t*>(workspace);
-    return {flags, reinterpret_cast<float*>(flags + stream_k_flags_per_block * dealing.resident_blocks),
-            dealing.cluster_size()};
+    return {flags, flags + stream_k_flags_per_block * dealing.resident_blocks, dealing.cluster_size()};
   }
 
   template <class Accumulator>
   WEFT_DEVICE void hand_on(const Accumulator& accumulator, int warps, int warp, int lane) const {
     const int slot = static_cast<int>(blockIdx.x) * warps + warp;
-    copy(VectorCopy<float>{}, accumulator, share<Accumulator>(slot, lane));
+    copy(VectorCopy<ElementOf<Accumulator>>{}, accumulator, share<Accumulator>(slot, lane));
     __syncwarp();
     if (lane == 0) ptx::st_release(flags + slot, ready);
   }
 
   template <class Accumulator>
   WEFT_DEVICE void collect(Accumulator& accumulator, int helpers, int warps, int warp, int lane) const {
+    using Sum = ElementOf<Accumulator>;
     WEFT_NO_UNROLL
     for (int helper = 1; helper <= helpers; ++helper) {
       const int slot = (static_cast<int>(blockIdx.x) - helper * group) * warps + warp;
@@ -46,10 +46,10 @@ struct StreamKWorkspace {
       const Tensor ours = accumulator.with(Layout<Shape<Int<batch>, Int<values / batch>>>{});
       const Tensor batches = logical_divide(theirs, Int<batch>{});
       for_each_index(size<1>(ours), [&](int i) {
-        Tensor terms = make_tensor<float>(Int<batch>{});
-        copy(VectorCopy<float>{}, batches(_, i), terms);
+        Tensor terms = make_tensor<Sum>(Int<batch>{});
+        copy(VectorCopy<Sum>{}, batches(_, i), terms);
         __syncwarp();
-        axpby(1.0F, terms, 1.0F, ours(_, i));
+        axpby(Sum{1}, terms, Sum{1}, ours(_, i));
       });
     }
   }
@@ -60,7 +60,7 @@ struct StreamKWorkspace {
   [[nodiscard]] WEFT_DEVICE auto share(int slot, int lane) const {
     using Runs = Int<static_size<typename Accumulator::Layout> / 4>;
     using All = Layout<Shape<_4, _32, Runs, int>, Stride<_1, _4, _128, Int<128 * Runs::value>>>;
-    return make_tensor(make_gmem_ptr(sums), All{})(_, lane, _, slot);
+    return make_tensor(make_gmem_ptr(static_cast<ElementOf<Accumulator>*>(sums)), All{})(_, lane, _, slot);
   }
 };
 

@@ -109,6 +109,8 @@ void visit_type(Type type, Visit visit) {
 }
 
 WEFT_HOST_DEVICE constexpr bool is_complex(Type type) { return type == Type::cf32 || type == Type::cf64; }
+// The real numbers in one element.
+WEFT_HOST_DEVICE constexpr int sides_of(Type type) { return is_complex(type) ? 2 : 1; }
 WEFT_HOST_DEVICE constexpr bool is_fp8(Type type) { return type == Type::e4m3 || type == Type::e5m2; }
 WEFT_HOST_DEVICE constexpr bool is_integer(Type type) { return type >= Type::s8; }
 
