@@ -1,10 +1,13 @@
 cmake_minimum_required(VERSION 3.24)
-project(weft VERSION 0.1.0 DESCRIPTION "A layout algebra for CUDA, with GEMM on top" LANGUAGES CXX)
+include(cmake/WeftVersion.cmake)
+project(weft VERSION ${weft_version} DESCRIPTION "A layout algebra for CUDA, with GEMM on top" LANGUAGES CXX)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 
-include(CheckLanguage)
-check_language(CUDA)
+if(WEFT_CUDA OR NOT DEFINED WEFT_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
 if(CMAKE_CUDA_COMPILER)
   set(found_cuda ON)
 else()
@@ -15,11 +18,15 @@ option(WEFT_CUDA "Build the parts that need the CUDA toolkit: all but the layout
 option(WEFT_BUILD_TOOLS "Build weft-layout and weft-profiler" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_INSTALL "Make the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_CHECK_KERNELS "Fail on a register spill or a performance warning from ptxas" ${PROJECT_IS_TOP_LEVEL})
 
 add_library(weft INTERFACE)
 add_library(weft::weft ALIAS weft)
-target_include_directories(weft INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(as_system SYSTEM) # so that another project's warning options pass over these headers
+endif()
+target_include_directories(weft ${as_system} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_compile_features(weft INTERFACE cxx_std_20)
 
 if(WEFT_CUDA)
@@ -42,8 +49,12 @@ endfunction()
 
 if(WEFT_CUDA)
   include(WeftEmulator)
+  if(PROJECT_IS_TOP_LEVEL OR WEFT_INSTALL)
+    add_subdirectory(src)
+  else()
+    add_subdirectory(src EXCLUDE_FROM_ALL) # compiled only if something links it
+  endif()
 endif()
-weft_add_subdirectories(src)
 
 if(WEFT_BUILD_TOOLS)
   find_package(CLI11 2.1 QUIET)
@@ -52,6 +63,10 @@ if(WEFT_BUILD_TOOLS)
   else()
     message(STATUS "Weft: leaving out the tools, which need CLI11 (Debian: libcli11-dev)")
   endif()
+endif()
+
+if(WEFT_INSTALL)
+  include(WeftInstall)
 endif()
 
 if(WEFT_BUILD_TESTS)

@@ -9,6 +9,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CUDA_FLAGS_RELEASE -O3)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2) # or a GEMM call would take several times the host time
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)

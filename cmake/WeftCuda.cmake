@@ -17,22 +17,23 @@ function(weft_default_architectures result)
   set(${result} "${architectures}" PARENT_SCOPE)
 endfunction()
 
+weft_default_architectures(default_architectures)
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  weft_default_architectures(architectures)
-  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures, such as 80;90a-real")
+  set(CMAKE_CUDA_ARCHITECTURES "${default_architectures}" CACHE STRING "CUDA architectures, such as 80;90a-real")
 endif()
 
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
+
+# A project that turned CUDA on without naming an architecture was given nvcc's oldest. Weft's targets do better.
+get_property(help CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
+if(help STREQUAL "CUDA architectures" AND CMAKE_CUDA_ARCHITECTURES MATCHES "^(52|75)$"
+   AND NOT PROJECT_IS_TOP_LEVEL AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES "${default_architectures}")
+endif()
 message(STATUS "Weft: CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 
-# Headers only. A program links the runtime through its CUDA sources or CUDA::cudart_static, or else the emulator.
-target_include_directories(weft SYSTEM INTERFACE "$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>")
-
-if(CMAKE_VERSION VERSION_LESS 3.25.2) # the first release that knows nvcc has C++20
-  target_compile_options(weft INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
-else()
-  target_compile_features(weft INTERFACE cuda_std_20)
-endif()
+include(WeftHeaders)
+weft_use_cuda_toolkit(weft)

@@ -1,16 +1,11 @@
-# Builds CUDA sources with the host compiler, to run in the CPU emulator. See docs/emulator.md.
-#
-#   weft_add_emulated_executable(name source...)
-#   weft_add_emulated_library(name source...)      a static library for emulated executables
-#
-# A source may also be in an ordinary CUDA target. A program is wholly emulated or not at all: weft::emulator defines
-# the CUDA runtime's functions, so it links no CUDA library.
+# weft::emulator, and the functions that build programs for it.
 
 set(weft_emulator_directory "${PROJECT_SOURCE_DIR}/include/atoms/emulator")
 file(GLOB weft_emulator_sources CONFIGURE_DEPENDS "${weft_emulator_directory}/runtime/*.cpp")
 
 add_library(weft_emulator STATIC EXCLUDE_FROM_ALL ${weft_emulator_sources})
 add_library(weft::emulator ALIAS weft_emulator)
+set_target_properties(weft_emulator PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(weft_emulator PUBLIC weft::weft PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(weft_emulator PUBLIC WEFT_EMULATED)
 target_link_options(weft_emulator INTERFACE "LINKER:--wrap=__cxa_allocate_exception"
@@ -21,13 +16,14 @@ target_link_options(weft_emulator INTERFACE "LINKER:-z,norelro")
 # Reports find their source lines through frame pointers and line tables.
 target_compile_options(weft_emulator PUBLIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-strict-aliasing
                        "$<$<CXX_COMPILER_ID:Clang>:-gdwarf-4>" # GCC 12's libbacktrace misreads the paths in version 5
-                       "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>" PRIVATE -O2)
+                       "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>" PRIVATE -O2 -fno-semantic-interposition)
 
 find_library(WEFT_BACKTRACE_LIBRARY libbacktrace.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
 find_file(WEFT_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
 if(WEFT_BACKTRACE_LIBRARY AND WEFT_BACKTRACE_HEADER)
   target_compile_definitions(weft_emulator PRIVATE WEFT_BACKTRACE_HEADER="${WEFT_BACKTRACE_HEADER}")
-  target_link_libraries(weft_emulator PRIVATE "${WEFT_BACKTRACE_LIBRARY}")
+  target_link_libraries(weft_emulator PRIVATE "$<BUILD_INTERFACE:${WEFT_BACKTRACE_LIBRARY}>"
+                                              "$<INSTALL_INTERFACE:backtrace>")
 else()
   message(STATUS "Weft: no libbacktrace (GCC ships it), so the emulator reports code offsets, not source lines")
 endif()
@@ -35,35 +31,12 @@ endif()
 # What a source needs to have its kernels emulated. -fsanitize=thread is a compile option only: the emulator answers
 # its calls, and ThreadSanitizer's own runtime is never linked.
 add_library(weft_emulated_source INTERFACE)
+add_library(weft::emulated_source ALIAS weft_emulated_source)
 target_compile_options(weft_emulated_source INTERFACE
-  "SHELL:-include \"${weft_emulator_directory}/prelude.hpp\"" -fsanitize=thread -Wno-unknown-pragmas -Wno-psabi
+  "$<BUILD_INTERFACE:SHELL:-include \"${weft_emulator_directory}/prelude.hpp\">"
+  -fsanitize=thread -Wno-unknown-pragmas -Wno-psabi
   "$<$<NOT:$<CONFIG:Debug>>:-O1>"
   "$<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0;--param=tsan-distinguish-volatile=1>"
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -tsan-distinguish-volatile>")
 
-function(weft_add_emulated_sources name)
-  foreach(source IN LISTS ARGN)
-    cmake_path(ABSOLUTE_PATH source NORMALIZE)
-    # A file has one language in a directory, so a .cu file is compiled through a .cpp file that includes it.
-    if(source MATCHES "\\.cu$")
-      cmake_path(GET source FILENAME filename)
-      string(MD5 hash "${source}")
-      string(SUBSTRING "${hash}" 0 8 hash)
-      set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/${hash}/${filename}.cpp")
-      file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
-      set(source "${wrapper}")
-    endif()
-    target_sources(${name} PRIVATE "${source}")
-  endforeach()
-  target_link_libraries(${name} PUBLIC weft::emulator PRIVATE weft_emulated_source)
-endfunction()
-
-function(weft_add_emulated_executable name)
-  add_executable(${name})
-  weft_add_emulated_sources(${name} ${ARGN})
-endfunction()
-
-function(weft_add_emulated_library name)
-  add_library(${name} STATIC)
-  weft_add_emulated_sources(${name} ${ARGN})
-endfunction()
+include(WeftEmulatedTargets)

@@ -1,0 +1,30 @@
+# A user's project. ../check-consumer copies it out of the checkout, and says in WAY how it gets Weft from WEFT.
+cmake_minimum_required(VERSION 3.24)
+project(consumer LANGUAGES ${LANGUAGES})
+enable_testing()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(WAY STREQUAL package)
+  find_package(weft 0.2 REQUIRED ${COMPONENTS} PATHS "${WEFT}" NO_DEFAULT_PATH)
+elseif(WAY STREQUAL fetch)
+  include(FetchContent)
+  FetchContent_Declare(weft GIT_REPOSITORY "${WEFT}" GIT_TAG main)
+  FetchContent_MakeAvailable(weft)
+else()
+  add_subdirectory("${WEFT}" weft)
+endif()
+
+add_executable(layouts layouts.cpp)
+target_link_libraries(layouts PRIVATE weft::weft)
+target_compile_options(layouts PRIVATE -Wconversion -Wshadow -Werror) # stricter than Weft's headers are
+
+if(CUDA IN_LIST LANGUAGES)
+  add_executable(header_only header_only.cu)
+  target_link_libraries(header_only PRIVATE weft::weft)
+  weft_add_emulated_executable(header_only_emulated header_only.cu)
+elseif(TARGET weft::gemm)
+  add_executable(precompiled precompiled.cpp)
+  target_link_libraries(precompiled PRIVATE weft::gemm)
+  weft_add_emulated_executable(precompiled_emulated precompiled.cpp)
+  target_link_libraries(precompiled_emulated PRIVATE weft::gemm_emulated)
+endif()
