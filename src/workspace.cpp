@@ -6,12 +6,16 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <gemm/workspace_allocator.hpp>
 #include <list>
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace weft::library {
 namespace {
+
+thread_local WorkspaceAllocator* callers_allocator = nullptr;
 
 struct GraphBuffer {
   void* data = nullptr;
@@ -108,6 +112,7 @@ void* graph_buffer(size_t bytes, int device, const void* stream, unsigned long l
 }  // namespace
 
 void* BorrowedWorkspace::borrow(size_t bytes, int device, cudaStream_t stream) {
+  if (callers_allocator != nullptr) return callers_allocator->allocate(bytes);
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   unsigned long long capture = 0;
   cudaGraph_t graph = nullptr;
@@ -125,3 +130,6 @@ BorrowedWorkspace::~BorrowedWorkspace() {
 }
 
 }  // namespace weft::library
+
+weft::WorkspaceAllocator::WorkspaceAllocator() : outer_(std::exchange(library::callers_allocator, this)) {}
+weft::WorkspaceAllocator::~WorkspaceAllocator() { library::callers_allocator = outer_; }
