@@ -9,6 +9,7 @@
 
 #include "cuda_status.hpp"
 #include "host_array.hpp"
+#include "number.hpp"
 #include "random.hpp"
 
 namespace weft {
@@ -53,10 +54,29 @@ class Buffer {
     for (int64_t i = 0; i < size(); ++i) host_[i] = value;
     upload(where);
   }
-  // Uniform in [low, high), then converted to T. A seed gives the same values on every machine.
-  void fill_random(uint64_t seed, double low = -1, double high = 1, Where where = {}) {
-    for (int64_t i = 0; i < size(); ++i) host_[i] = T(static_cast<float>(random_uniform(seed, i, low, high)));
+  // Uniform in [low, high), then converted to T; so is each part of a complex number and each half of an s4 or u4.
+  // A seed gives the same values on every machine.
+  void fill_random(uint64_t seed, double low, double high = 1, Where where = {}) {
+    for (int64_t i = 0; i < size(); ++i) {
+      const auto draw = [&](uint64_t sequence) { return random_uniform(sequence, i, low, high); };
+      if constexpr (std::is_same_v<T, s4> || std::is_same_v<T, u4>) {
+        for (const int half : {0, 1}) host_[i].set(half, static_cast<int>(draw(half == 0 ? seed : ~seed)));
+      } else if constexpr (std::is_same_v<T, cf32> || std::is_same_v<T, cf64>) {
+        host_[i] = T(static_cast<typename T::Part>(draw(seed)), static_cast<typename T::Part>(draw(~seed)));
+      } else {
+        host_[i] = T(static_cast<std::conditional_t<std::is_same_v<T, double>, double, float>>(draw(seed)));
+      }
+    }
     upload(where);
+  }
+  // In [-1, 1), or for an 8-bit or 4-bit integer, any value that it holds.
+  void fill_random(uint64_t seed, Where where = {}) {
+    if constexpr (std::is_same_v<T, s8> || std::is_same_v<T, u8> || std::is_same_v<T, s4> || std::is_same_v<T, u4>) {
+      for (int64_t i = 0; i < size(); ++i) reinterpret_cast<u8*>(host())[i] = static_cast<u8>(random_bits(seed, i));
+      upload(where);
+    } else {
+      fill_random(seed, -1, 1, where);
+    }
   }
 
   void upload(Where where = {}) { transfer(device_, static_cast<const void*>(host()), cudaMemcpyHostToDevice, where); }

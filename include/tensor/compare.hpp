@@ -54,9 +54,9 @@ struct Comparison {
   }
 };
 
-// `actual` is a rank-2 Tensor in host memory, of f16, bf16 or float. `reference` has rows() and columns(), and gives
-// an Expected for (row, column). Of more than `max_elements`, the edges and a spread of rows and columns are checked.
-// NaN never passes.
+// `actual` is a rank-2 Tensor in host memory, of any type but s4 and u4. `reference` has rows() and columns(), and
+// gives an Expected for (row, column), or a ComplexExpected from complex(row, column); the two parts count as two
+// elements. Of more than `max_elements`, the edges and a spread of rows and columns are checked. NaN never passes.
 template <class Actual, class Reference>
 [[nodiscard]] Comparison compare(const Actual& actual, const Reference& reference, int64_t max_elements = INT64_MAX,
                                  Where where = {}) {
@@ -74,9 +74,17 @@ template <class Actual, class Reference>
       const int64_t row = rows[i];
       const int64_t column = columns[j];
       const auto stored = actual(row, column);
-      const double value = static_cast<float>(stored);
-      const Expected expected = reference(row, column);
-      result.add({row, column, value, expected.value, error_ratio(value, expected, type_of<decltype(stored)>)});
+      constexpr Type type = type_of<decltype(stored)>;
+      const auto check = [&](double value, Expected expected) {
+        result.add({row, column, value, expected.value, error_ratio(value, expected, type)});
+      };
+      if constexpr (is_complex(type)) {
+        const ComplexExpected expected = reference.complex(row, column);
+        check(stored.real, expected.real);
+        check(stored.imag, expected.imag);
+      } else {
+        check(widened(stored).real, reference(row, column));
+      }
     }
   }
   return result;

@@ -7,6 +7,16 @@
 
 namespace weft {
 
+// Exact for a number of any element type but s4 and u4, which hold two.
+template <class T>
+WEFT_HOST_DEVICE cf64 widened(T number) {
+  if constexpr (std::is_same_v<T, cf32> || std::is_same_v<T, cf64>) {
+    return {number.real, number.imag};
+  } else {
+    return static_cast<std::conditional_t<std::is_arithmetic_v<T>, double, float>>(number);
+  }
+}
+
 // An exact result, and the error that arithmetic may add to it before it is rounded to the output type.
 struct Expected {
   double value = 0;

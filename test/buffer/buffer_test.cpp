@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <support/errors.hpp>
 #include <tensor/buffer.hpp>
 #include <tensor/number.hpp>
@@ -48,6 +49,21 @@ TEST(Buffer, RandomFillIsUniformAndFollowsTheSeed) {
   buffer.fill_random(1, 2, 4);
   buffer.download();
   EXPECT_EQ(host_values(buffer), first);
+}
+
+TEST(Buffer, RandomFillUsesAllOfEachType) {
+  Buffer<s4> nibbles(1000);
+  Buffer<u8> bytes(10000);
+  Buffer<cf64> pairs(1);
+  nibbles.fill_random(1);
+  bytes.fill_random(1);
+  pairs.fill_random(1);
+  std::set<int> halves;
+  for (int i = 0; i < nibbles.size(); ++i) halves.insert(nibbles[i].get(1));
+  EXPECT_THAT(halves, testing::AllOf(testing::SizeIs(16), testing::Contains(-8)));
+  EXPECT_EQ(std::set<u8>(bytes.host(), bytes.host() + bytes.size()).size(), 256);
+  EXPECT_NE(pairs[0].imag, pairs[0].real);
+  EXPECT_NE(pairs[0].imag, static_cast<float>(pairs[0].imag));
 }
 
 TEST(Buffer, Moves) {

@@ -1,7 +1,9 @@
 #include <cmath>
+#include <gemm/accuracy.hpp>
 #include <set>
 #include <support/errors.hpp>
 #include <tensor/compare.hpp>
+#include <tensor/element.hpp>
 #include <tensor/reference.hpp>
 #include <tensor/tensor.hpp>
 #include <utility>
@@ -65,6 +67,63 @@ TEST(Compare, ReportsTheFirstAndTheWorstMismatch) {
 TEST(Compare, OneUnitInTheLastPlaceIsTooMuch) {
   const bf16 d[] = {14.F, 32.F, 32.F, 77.5F};
   EXPECT_EQ(compare(by_rows(d, 2, 2), small_product()).wrong, 1);
+}
+
+TEST(Compare, ChecksBothPartsOfAComplexNumber) {
+  const cf32 a(1, 2), b(3, -1), c(0, 1);
+  const ReferenceGemm reference(by_rows(&a, 1, 1), by_rows(&b, 1, 1), by_rows(&c, 1, 1), {0, 1}, {2, 3});
+  cf32 d(-8, 7);  // i (5 + 5i) + (2 + 3i) i
+  EXPECT_TRUE(compare(by_rows(&d, 1, 1), reference).passed());
+  d.imag = 7.001F;
+  EXPECT_EQ(compare(by_rows(&d, 1, 1), reference).wrong, 1);
+}
+
+TEST(Compare, TheInputTypeSetsTheTolerance) {
+  const double third = 1.0 / 3, rounded = static_cast<float>(third * third);
+  EXPECT_FALSE(compare(by_rows(&rounded, 1, 1), ReferenceGemm(by_rows(&third, 1, 1), by_rows(&third, 1, 1))).passed());
+  const std::vector<u8> bytes(259, 255);
+  const ReferenceGemm sum(by_rows(bytes.data(), 1, 259), by_rows(bytes.data(), 259, 1));
+  for (const s32 d : {16841474, 16841475, 16841476}) EXPECT_EQ(compare(by_rows(&d, 1, 1), sum).passed(), d == 16841475);
+}
+
+TEST(Tolerance, IntegersRoundToEvenAndNarrowTypesSaturate) {
+  EXPECT_EQ(error_ratio(2, {2.5, 0}, Type::s8), 0);
+  EXPECT_GT(error_ratio(3, {2.5, 0}, Type::s8), 1);
+  EXPECT_EQ(error_ratio(-8, {-100, 0}, Type::s4), 0);
+  EXPECT_EQ(error_ratio(15, {100, 0}, Type::u4), 0);
+  EXPECT_EQ(error_ratio(INT32_MAX, {1e10, 0}, Type::s32), 0);
+  EXPECT_EQ(error_ratio(448, {1000, 0}, Type::e4m3), 0);
+  EXPECT_GT(error_ratio(416, {1000, 0}, Type::e4m3), 1);
+  EXPECT_GT(error_ratio(INFINITY, {1e6, 0}, Type::e5m2), 1);
+}
+
+TEST(Tolerance, EachPrecisionRejectsTheNextLower) {
+  const auto cut = [](double value, int bits) { return std::ldexp(std::trunc(std::ldexp(value, bits)), -bits); };
+  const auto ratio = [&](int fraction_bits, Precision precision) {
+    DotProduct exact;
+    double sum = 0;
+    for (int i = 0; i < 64; ++i) {
+      const double a = random_uniform(1, i, 1, 2), b = random_uniform(2, i, 1, 2);
+      exact.add(a, b);
+      sum += cut(a, fraction_bits) * cut(b, fraction_bits);
+    }
+    return error_ratio(sum, expected_in(arithmetic_of(Type::f32, precision), exact), Type::f32);
+  };
+  EXPECT_LT(ratio(21, Precision::fast), 1);
+  EXPECT_GT(ratio(15, Precision::fast), 1);
+  EXPECT_GT(ratio(15, Precision::standard), 1);
+  EXPECT_LT(ratio(10, Precision::tf32), 1);
+  EXPECT_GT(ratio(7, Precision::tf32), 1);
+}
+
+TEST(Element, EveryTypeReadsBackWhatWasStored) {
+  for (int index = 0; index < type_count; ++index) {
+    const auto type = static_cast<Type>(index);
+    cf64 memory[3] = {};
+    const auto number = [&](int i) { return cf64(5 + i, is_complex(type) ? -i : 0); };
+    for (const int i : {2, 0, 1}) store_element(type, memory, i, number(i));
+    for (const int i : {0, 1, 2}) EXPECT_EQ(load_element(type, memory, i), number(i)) << name_of(type);
+  }
 }
 
 TEST(Tolerance, NanNeverPasses) {

@@ -1,4 +1,5 @@
 #include <profiler/program.hpp>
+#include <profiler/text.hpp>
 
 namespace weft::profiler {
 namespace {
@@ -27,6 +28,19 @@ TEST_F(Calibrate, FitsATableThatPicksTheFasterKernel) {
   ASSERT_EQ(run("in.csv"), 0) << screen;
   EXPECT_THAT(screen, HasSubstr("inline constexpr Calibration"));
   EXPECT_THAT(screen, HasSubstr("takes 1.000x"));
+}
+
+TEST_F(Calibrate, ChangesOnlyTheRowsOfKernelsThatWereTimed) {
+  write("in.csv", timings);
+  ASSERT_EQ(run("--keep-shared in.csv"), 0) << screen;
+  const std::vector<std::string> both = split(screen, '\n');
+  write("in.csv", header + problem + "weft,mma_128x128x32_s4,9,1,\n");
+  ASSERT_EQ(run("--keep-shared in.csv"), 0) << screen;
+  std::vector<std::string> changed = split(screen, '\n');
+  std::erase_if(
+      changed, [&](const std::string& line) { return std::ranges::count(both, line) > 0 || line.starts_with("over"); });
+  EXPECT_THAT(changed, testing::UnorderedElementsAre(testing::EndsWith("// mma_128x128x32_s4"),
+                                                     HasSubstr("// wgmma_persistent_128x256x64_s4")));
 }
 
 TEST_F(Calibrate, NamesABadRow) {

@@ -34,11 +34,13 @@ TEST(Report, WritesFiguresAndKeepsTextAsText) {
   const Workload workload = two_problems();
   const Outcome outcome = race(workload.problems[0], 10, 25);
   EXPECT_EQ(csv_line(csv_header(workload)),
-            "suite,m,n,k,batch_count,A,B,C,alpha,beta,note,Provider,Operation,Disposition,Runtime,GFLOPs,Speedup,"
+            "suite,m,n,k,batch_count,A,B,C,alpha,beta,precision,scales,variant,note,Provider,Operation,Disposition,"
+            "Runtime,GFLOPs,Speedup,"
             "GBps,Spread,Roofline,Predicted,SplitK,Description,Reason\n");
-  EXPECT_EQ(csv_line(csv_row(workload, outcome, outcome.results[0])),
-            "'=1+1,1000,1000,500,1,f16:row,f16:row,f16:row,1,0,\"'@a,b\",weft,ours,passed,0.01,100000,2.5,"
-            "400,0.0100,0.5,,,ours,\n");
+  EXPECT_EQ(
+      csv_line(csv_row(workload, outcome, outcome.results[0])),
+      "'=1+1,1000,1000,500,1,f16:row,f16:row,f16:row,1,0,standard,none,,\"'@a,b\",weft,ours,passed,0.01,100000,2.5,"
+      "400,0.0100,0.5,,,ours,\n");
 }
 
 TEST(Report, SumsUpASuite) {

@@ -14,9 +14,9 @@ class VerifierTest : public testing::Test {
   static constexpr int m = 5, n = 7, k = 300, batch_count = 2;
 
   static Problem make_problem() {
-    const Operand rows{&number_type(Type::f32), Order::row};
-    const Operand columns{&number_type(Type::f32), Order::column};
-    return {"", m, n, k, batch_count, rows, columns, columns, 2, -1, {}};
+    const Operand rows{Type::f32, Order::row};
+    const Operand columns{Type::f32, Order::column};
+    return {"", m, n, k, batch_count, rows, columns, columns, 2, -1};
   }
 
   static std::vector<float> download(const AnyMatrix& matrix) {
@@ -71,9 +71,9 @@ TEST_F(VerifierTest, InputsSpanMinusOneToOne) {
 
 TEST_F(VerifierTest, CopiesSpanTheRotation) {
   problem.m = problem.n = 1000;
-  EXPECT_GE(Operands::copies_of(problem, true) * problem.bytes(), rotation_bytes);
+  EXPECT_GE(Rotation::of(problem.bytes()).copies * problem.bytes(), rotation_bytes);
   problem.m = problem.n = 100000;
-  EXPECT_EQ(Operands::copies_of(problem, true), 2);
+  EXPECT_EQ(Rotation::of(problem.bytes()).copies, 2);
 }
 
 }  // namespace

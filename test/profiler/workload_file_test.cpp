@@ -19,9 +19,9 @@ std::vector<std::string> labels(const std::string& text) {
 
 TEST(WorkloadFile, ReadsTheBenchmarks) {
   const Workload workload = read_workload(WORKLOADS);
-  ASSERT_EQ(workload.problems.size(), 94);
+  ASSERT_EQ(workload.problems.size(), 123);
   EXPECT_EQ(workload.problems.front().label(), "2048x2048x2048 bf16 rcr");
-  EXPECT_EQ(workload.problems.back().label(), "4096x4096x4096 cf64 ccr");
+  EXPECT_EQ(workload.problems.back().label(), "4096x4096x4096 f32 ccr strict");
   EXPECT_TRUE(workload.other_columns.empty());
 }
 

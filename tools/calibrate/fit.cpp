@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <set>
 #include <span>
 
 namespace weft::calibrate {
@@ -82,10 +83,13 @@ class Errors {
   std::vector<Sample> samples_;
 };
 
+int kernel_of(size_t index) {
+  return index < shared_count ? Errors::every_kernel : static_cast<int>((index - shared_count) / count_per_kernel);
+}
+
 // Moves one coefficient by powers of `factor` for as long as that helps.
 void descend(Coefficients& coefficients, size_t index, float factor, Errors& errors) {
-  const int kernel =
-      index < shared_count ? Errors::every_kernel : static_cast<int>((index - shared_count) / count_per_kernel);
+  const int kernel = kernel_of(index);
   double least = errors.loss();
   for (int moves = 0; moves < 4; ++moves) {
     Coefficients moved = coefficients;
@@ -106,12 +110,18 @@ double predicted_microseconds(const Problem& problem, const Timing& timing, cons
   return choose(problem, {}, {.split_k = timing.split_k, .variant = &timing.variant}, calibration).microseconds;
 }
 
-Calibration fit(const std::vector<TimedProblem>& problems, const Calibration& start) {
+Calibration fit(const std::vector<TimedProblem>& problems, const Calibration& start, bool keep_shared) {
+  std::set<int> kernels;
+  if (!keep_shared) kernels.insert(Errors::every_kernel);
+  for (const TimedProblem& timed : problems) {
+    for (const Timing& timing : timed.timings) kernels.insert(timing.variant.kernel);
+  }
   auto coefficients = std::bit_cast<Coefficients>(start);
   Errors errors(problems, start);
   for (int pass = 0; pass < 20; ++pass) {
     const float ratio = 1 + 0.8F * std::pow(0.3F, static_cast<float>(pass % 5));
     for (size_t i = 0; i < coefficients.size(); ++i) {
+      if (!kernels.contains(kernel_of(i))) continue;
       descend(coefficients, i, ratio, errors);
       descend(coefficients, i, 1 / ratio, errors);
     }

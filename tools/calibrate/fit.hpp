@@ -9,6 +9,7 @@ namespace weft::calibrate {
 double predicted_microseconds(const Problem& problem, const Timing& timing, const Calibration& calibration);
 
 // Coordinate descent from `start` on the logarithms of the coefficients, so each keeps its sign and a zero stays zero.
-Calibration fit(const std::vector<TimedProblem>& problems, const Calibration& start);
+// Kernels that were not timed keep theirs.
+Calibration fit(const std::vector<TimedProblem>& problems, const Calibration& start, bool keep_shared);
 
 }  // namespace weft::calibrate

@@ -73,14 +73,16 @@ int main(int argc, char** argv) try {
   using namespace weft::calibrate;
   CLI::App app("Fits the cost model to timings of named kernels, and prints the table for gemm/calibration.hpp");
   std::vector<std::string> paths;
-  bool check_only = false;
+  bool check_only = false, keep_shared = false;
   app.add_option("files", paths, "Written by weft-profiler --kernels=... --output")
       ->required()
       ->check(CLI::ExistingFile);
   app.add_flag("--check", check_only, "Only report how well the built-in table picks");
+  app.add_flag("--keep-shared", keep_shared, "Leave alone the costs that all kernels share, when only some were timed");
   CLI11_PARSE(app, argc, argv);
   const std::vector<TimedProblem> problems = read_files(paths);
-  const weft::Calibration calibration = check_only ? weft::h100_calibration : fit(problems, weft::h100_calibration);
+  const weft::Calibration calibration =
+      check_only ? weft::h100_calibration : fit(problems, weft::h100_calibration, keep_shared);
   if (!check_only) print_table(calibration);
   report_regret(problems, calibration);
   return 0;

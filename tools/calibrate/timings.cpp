@@ -4,6 +4,7 @@
 #include <bit>
 #include <kernel_names.hpp>
 #include <profiler/csv.hpp>
+#include <profiler/problem.hpp>
 
 namespace weft::calibrate {
 namespace {
@@ -35,20 +36,16 @@ class Cells {
     return static_cast<int64_t>(value);
   }
 
-  // Dense and aligned, as the profiler's are. The model never follows the pointer.
-  [[nodiscard]] AnyMatrix matrix(const char* column, const char* rows, const char* columns,
-                                 std::uintptr_t address) const {
-    for (const Type type : {Type::f16, Type::bf16, Type::f32}) {
-      for (const Order order : {Order::row, Order::column}) {
-        if (text(column) != std::string(name_of(type)) + ":" + name_of(order)) continue;
-        AnyMatrix x = {std::bit_cast<const void*>(address), type, order, size(rows), size(columns)};
-        x.ld = x.line_length();
-        x.batch_count = size("batch_count");
-        x.batch_stride = x.rows * x.columns;
-        return x;
-      }
-    }
-    throw Error("column %s has \"%.100s\", not a type:order that Weft takes", column, text(column).c_str());
+  // Older files lack some columns.
+  [[nodiscard]] std::string text_or(const char* column, const char* fallback) const {
+    return std::ranges::count(header_, column) == 0 ? fallback : text(column);
+  }
+
+  [[nodiscard]] profiler::Operand operand(const char* column) const {
+    const profiler::OperandSpec spec = profiler::parse_operand(text(column));
+    if (!spec.type || !spec.order)
+      throw Error("column %s has \"%.100s\", not a type:order", column, text(column).c_str());
+    return {*spec.type, *spec.order};
   }
 
  private:
@@ -57,11 +54,26 @@ class Cells {
 };
 
 Problem problem_of(const Cells& cells) {
-  constexpr std::uintptr_t apart = std::uintptr_t{1} << 44;
-  const AnyMatrix d = cells.matrix("C", "m", "n", 3 * apart);
-  const Problem problem = make_problem(cells.matrix("A", "m", "k", apart), cells.matrix("B", "k", "n", 2 * apart), d,
-                                       {.beta = cells.number("beta")});
-  return d.order == Order::row ? problem : problem.swapped();
+  const profiler::Problem given = {.suite = "",
+                                   .m = cells.size("m"),
+                                   .n = cells.size("n"),
+                                   .k = cells.size("k"),
+                                   .batch_count = cells.size("batch_count"),
+                                   .a = cells.operand("A"),
+                                   .b = cells.operand("B"),
+                                   .c = cells.operand("C"),
+                                   .precision = profiler::parse_precision(cells.text_or("precision", "standard")),
+                                   .scales = profiler::parse_scales(cells.text_or("scales", "none"))};
+  profiler::Matrices x = profiler::shapes_of(given);
+  // The model never follows a pointer.
+  std::uintptr_t address = 0;
+  for (AnyMatrix* matrix : {&x.a, &x.b, &x.d, &x.scale_a, &x.scale_b}) {
+    if (!matrix->empty()) matrix->data = std::bit_cast<const void*>(address += std::uintptr_t{1} << 44);
+  }
+  const Problem problem = make_problem(
+      x.a, x.b, x.d,
+      {.beta = cells.number("beta"), .precision = given.precision, .scale_a = x.scale_a, .scale_b = x.scale_b});
+  return x.d.order == Order::row ? problem : problem.swapped();
 }
 
 }  // namespace
@@ -77,7 +89,9 @@ std::vector<TimedProblem> read_timings(const std::string& text) {
       const Cells cells(rows[0], rows[i]);
       if (rows[i].size() < 2 || cells.text("Provider") != "weft" || cells.text("Runtime").empty()) continue;
       std::string key;
-      for (const char* column : {"m", "n", "k", "batch_count", "A", "B", "C", "beta"}) key += cells.text(column) + " ";
+      for (const char* column : {"m", "n", "k", "batch_count", "A", "B", "C", "beta", "precision", "scales"}) {
+        key += cells.text_or(column, "") + " ";
+      }
       if (key != previous) problems.push_back({problem_of(cells), {}});
       previous = key;
       problems.back().timings.push_back({library::variant_named(cells.text("Operation").c_str(), {}),

@@ -13,7 +13,9 @@ target_link_libraries(weft_profiler_core PUBLIC weft::weft PRIVATE CLI11::CLI11 
 
 set(common_sources main.cpp operands.cu session.cpp verifier.cu)
 
-add_executable(weft-profiler ${common_sources} bench_gpu.cpp cublas.cpp gpu.cpp overhead.cpp timer.cpp)
+file(GLOB operations CONFIGURE_DEPENDS operations/*.cpp operations/*.cu)
+add_executable(weft-profiler
+  ${common_sources} accuracy.cu bench_gpu.cpp cublas.cpp gpu.cpp operation.cpp overhead.cpp timer.cpp ${operations})
 target_link_libraries(weft-profiler PRIVATE weft_profiler_core weft::gemm CUDA::cublas CUDA::cublasLt)
 
 weft_add_emulated_executable(weft-profiler-emulated ${common_sources} bench_emulated.cpp)

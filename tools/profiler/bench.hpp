@@ -5,6 +5,7 @@
 #include <span>
 
 #include "contender.hpp"
+#include "report.hpp"
 #include "settings.hpp"
 
 namespace weft::profiler {
@@ -20,8 +21,11 @@ class Bench {
   [[nodiscard]] virtual double roofline_microseconds(const Problem& problem) const = 0;
   // cuBLAS at its fastest.
   virtual Contender baseline(const Operands& operands) = 0;
-  virtual void time(std::span<Contender* const> contenders, const Operands& operands) = 0;
-  // The report of --mode=overhead.
+  virtual void time(std::span<Contender> contenders, Rotation rotation) = 0;
+  // Of an --operation other than gemm.
+  virtual Outcome run_operation(const Problem& problem) = 0;
+  // The reports of --mode=accuracy and --mode=overhead.
+  virtual std::string measure_accuracy(const Problem& problem) = 0;
   virtual std::string measure_overhead(const Problem& problem) = 0;
 };
 

@@ -16,7 +16,13 @@ class EmulatedBench final : public Bench {
 
   [[nodiscard]] double roofline_microseconds(const Problem& /*problem*/) const override { return 0; }
   Contender baseline(const Operands& /*operands*/) override { throw Error("cuBLAS does not run in the emulator"); }
-  void time(std::span<Contender* const> /*contenders*/, const Operands& /*operands*/) override {}
+  void time(std::span<Contender> /*contenders*/, Rotation /*rotation*/) override {}
+  Outcome run_operation(const Problem& /*problem*/) override {
+    throw Error("--operation: the emulator runs only gemm");
+  }
+  std::string measure_accuracy(const Problem& /*problem*/) override {
+    throw Error("--mode=accuracy needs a GPU; the emulator only verifies");
+  }
   std::string measure_overhead(const Problem& /*problem*/) override {
     throw Error("--mode=overhead needs a GPU; the emulator only verifies");
   }

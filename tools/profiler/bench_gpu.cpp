@@ -1,9 +1,7 @@
+#include "accuracy.hpp"
 #include "bench.hpp"
-#include "cublas.hpp"
-#include "gpu.hpp"
 #include "overhead.hpp"
 #include "text.hpp"
-#include "timer.hpp"
 
 namespace weft::profiler {
 namespace {
@@ -12,6 +10,7 @@ class GpuBench final : public Bench {
  public:
   GpuBench(const Settings& settings, cudaStream_t stream)
       : settings_(settings), stream_(stream), gpu_(settings.device), timer_(stream) {
+    if (settings.operation != "gemm") operation_ = find_operation(settings.operation);
     size_t total = 0;
     check_cuda(cudaMemGetInfo(&free_bytes_, &total), "read the GPU's free memory");
   }
@@ -28,34 +27,36 @@ class GpuBench final : public Bench {
   }
 
   [[nodiscard]] double roofline_microseconds(const Problem& problem) const override {
-    return gpu_.roofline_microseconds(problem);
+    return gpu_.roofline_microseconds(problem.math(), problem.flops(), problem.bytes());
   }
 
-  Contender baseline(const Operands& operands) override {
-    if (!cublas_) cublas_.emplace(stream_, cublas_workspace_);
-    std::vector<Contender> candidates = cublas_->candidates(operands);
-    // If nothing runs, the plain call will say why.
-    if (candidates.empty()) return cublas_->plain(operands.problem());
-    Contender best = timer_.fastest(candidates, operands, settings_.timing);
-    best.result.timing.reset();
-    return best;
+  Contender baseline(const Operands& operands) override { return lab().best_cublas(operands); }
+
+  void time(std::span<Contender> contenders, Rotation rotation) override {
+    timer_.measure(contenders, rotation, settings_.timing);
   }
 
-  void time(std::span<Contender* const> contenders, const Operands& operands) override {
-    timer_.measure(contenders, operands, settings_.timing);
-  }
+  Outcome run_operation(const Problem& problem) override { return operation_(problem, lab()); }
+  std::string measure_accuracy(const Problem& problem) override { return measure_errors(problem, lab()); }
 
   std::string measure_overhead(const Problem& problem) override {
     return measure_host_time(problem, settings_, stream_);
   }
 
  private:
+  // cuBLAS starts late, so that --mode=overhead can time its start.
+  Lab lab() {
+    if (!cublas_) cublas_.emplace(stream_, cublas_workspace_);
+    return {settings_, stream_, gpu_, timer_, *cublas_};
+  }
+
   const Settings& settings_;
   cudaStream_t stream_;
   Gpu gpu_;
   Timer timer_;
   DeviceMemory cublas_workspace_{Cublas::workspace_bytes};
   std::optional<Cublas> cublas_;
+  Operation operation_ = nullptr;
   size_t free_bytes_ = 0;
 };
 

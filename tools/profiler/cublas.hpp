@@ -1,6 +1,7 @@
 // The baseline.
 #pragma once
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 
 #include "contender.hpp"
@@ -14,10 +15,14 @@ class Cublas {
   Cublas(cudaStream_t stream, const DeviceMemory& workspace);
 
   // cublasGemmEx, or its strided batched form.
-  [[nodiscard]] Contender plain(const Problem& problem) const;
+  [[nodiscard]] Call plain(const Problem& problem) const;
 
-  // plain() and the first eight algorithms that cuBLASLt proposes, less those that fail when called once.
-  [[nodiscard]] std::vector<Contender> candidates(const Operands& operands) const;
+  // Sets further attributes, such as an epilogue. cuBLAS's D is column-major: a row-major one is computed transposed.
+  using Adjust = std::function<void(cublasLtMatmulDesc_t)>;
+
+  // plain(), unless `adjust` is given, and the first eight algorithms that cuBLASLt proposes, less those that fail
+  // when called once. All have the problem's precision, or the type's own where cuBLAS lacks that.
+  [[nodiscard]] std::vector<Contender> candidates(const Operands& operands, const Adjust& adjust = {}) const;
 
  private:
   cudaStream_t stream_;

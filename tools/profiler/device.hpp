@@ -4,24 +4,21 @@
 #include <algorithm>
 #include <gemm/matrix.hpp>
 #include <tensor/cuda_status.hpp>
+#include <tensor/element.hpp>
 
 namespace weft::profiler {
 
-WEFT_HOST_DEVICE float load(Type type, const void* data, int64_t index) {
-  switch (type) {
-    case Type::f16: return static_cast<const f16*>(data)[index];
-    case Type::bf16: return static_cast<const bf16*>(data)[index];
-    default: break;
-  }
-  return static_cast<const float*>(data)[index];
+struct Position {
+  int64_t batch, row, column;
+};
+
+WEFT_HOST_DEVICE int64_t offset_of(const AnyMatrix& matrix, Position at) {
+  return at.batch * matrix.batch_stride +
+         (matrix.order == Order::row ? at.row * matrix.ld + at.column : at.column * matrix.ld + at.row);
 }
 
-WEFT_HOST_DEVICE void store(Type type, void* data, int64_t index, float value) {
-  switch (type) {
-    case Type::f16: static_cast<f16*>(data)[index] = value; break;
-    case Type::bf16: static_cast<bf16*>(data)[index] = value; break;
-    default: static_cast<float*>(data)[index] = value; break;
-  }
+WEFT_HOST_DEVICE cf64 element(const AnyMatrix& matrix, Position at) {
+  return load_element(matrix.type, matrix.data, offset_of(matrix, at));
 }
 
 #ifdef WEFT_EMULATED
@@ -33,6 +30,7 @@ void for_each_index(int64_t count, cudaStream_t stream, Body body) {
 }
 
 inline void lower_to(unsigned long long* least, unsigned long long value) { *least = std::min(*least, value); }
+inline void add_to(double* sum, double value) { *sum += value; }
 
 #else
 
@@ -55,6 +53,7 @@ void for_each_index(int64_t count, cudaStream_t stream, Body body) {
 WEFT_DEVICE void lower_to(unsigned long long* least, unsigned long long value) {
   if (value < *least) atomicMin(least, value);
 }
+WEFT_DEVICE void add_to(double* sum, double value) { atomicAdd(sum, value); }
 
 #endif
 

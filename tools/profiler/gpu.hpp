@@ -18,9 +18,9 @@ struct Gpu {
 
   explicit Gpu(int device);
 
-  [[nodiscard]] double flops_per_second(Type input) const;
+  [[nodiscard]] double flops_per_second(Math math) const;
   // The longer of the times that the arithmetic and the memory traffic need.
-  [[nodiscard]] double roofline_microseconds(const Problem& problem) const;
+  [[nodiscard]] double roofline_microseconds(Math math, double flops, double bytes) const;
   [[nodiscard]] std::string describe() const;
 };
 

@@ -15,11 +15,11 @@ bool has_properties(const KernelInfo& kernel, const KernelFilter& filter) {
     return values.empty() || std::ranges::count(values, value) > 0;
   };
   return filter.tensor_cores.value_or(kernel.tensor_cores) == kernel.tensor_cores &&
-         (filter.accumulator == nullptr || filter.accumulator->weft == kernel.accumulator) &&
-         allows(filter.cta_m, kernel.tile.m) && allows(filter.cta_n, kernel.tile.n) &&
-         allows(filter.cta_k, kernel.tile.k) && allows(filter.inst_m, kernel.instruction.m) &&
-         allows(filter.inst_n, kernel.instruction.n) && allows(filter.inst_k, kernel.instruction.k) &&
-         allows(filter.stages, kernel.stages) && allows(filter.cluster, kernel.cluster);
+         filter.accumulator.value_or(kernel.accumulator) == kernel.accumulator && allows(filter.cta_m, kernel.tile.m) &&
+         allows(filter.cta_n, kernel.tile.n) && allows(filter.cta_k, kernel.tile.k) &&
+         allows(filter.inst_m, kernel.instruction.m) && allows(filter.inst_n, kernel.instruction.n) &&
+         allows(filter.inst_k, kernel.instruction.k) && allows(filter.stages, kernel.stages) &&
+         allows(filter.cluster, kernel.cluster);
 }
 
 std::vector<const KernelInfo*> named(const std::string& pattern, std::span<const KernelInfo* const> kernels) {

@@ -12,7 +12,7 @@ namespace weft::profiler {
 struct KernelFilter {
   std::vector<std::string> patterns;  // "auto" stands for the cost model's choice
   std::optional<bool> tensor_cores;
-  const NumberType* accumulator = nullptr;
+  std::optional<Type> accumulator;
   std::vector<int64_t> cta_m, cta_n, cta_k, inst_m, inst_n, inst_k, stages, cluster;
 };
 

@@ -40,8 +40,8 @@ void enumerate(const std::vector<const KernelInfo*>& kernels) {
   const auto dims = [](Dims shape) { return format("%dx%dx%d", shape.m, shape.n, shape.k); };
   for (const KernelInfo* kernel : kernels) {
     std::string inputs;
-    for (const NumberType* type : input_types(*kernel)) inputs += format("%s%s", inputs.empty() ? "" : ",", type->name);
-    print(format(line, width, kernel->name, inputs.c_str(), number_type(kernel->accumulator).name,
+    for (const Type type : input_types(*kernel)) inputs += format("%s%s", inputs.empty() ? "" : ",", name_of(type));
+    print(format(line, width, kernel->name, inputs.c_str(), name_of(kernel->accumulator),
                  kernel->tensor_cores ? "tensorop" : "simt", dims(kernel->tile).c_str(),
                  dims(kernel->instruction).c_str(), std::to_string(kernel->stages).c_str(),
                  std::to_string(kernel->cluster).c_str(), format("%d-%d", kernel->min_sm, kernel->max_sm).c_str()));
@@ -61,6 +61,13 @@ cudaStream_t open_device(int device) {
   return stream;
 }
 
+template <class Work>
+auto naming_errors(const Problem& problem, Work work) try {
+  return work();
+} catch (const Error& error) {
+  throw Error("%s: %s", problem.label().c_str(), without_location(error.what()).c_str());
+}
+
 ExitStatus profile(const Settings& settings, const KernelChoice& kernels, const Workload& workload, Bench& bench,
                    cudaStream_t stream) {
   Session session(settings, kernels, workload, bench, stream);
@@ -71,12 +78,7 @@ ExitStatus profile(const Settings& settings, const KernelChoice& kernels, const 
   print("On " + split(bench.describe(), '\n')[0] + "; seed " + std::to_string(settings.seed) + '\n');
   if (!built_for_emulator) print(screen.heading());
   for (const Problem& problem : workload.problems) {
-    Outcome outcome;
-    try {
-      outcome = session.run(problem);
-    } catch (const Error& error) {
-      throw Error("%s: %s", problem.label().c_str(), without_location(error.what()).c_str());
-    }
+    const Outcome outcome = naming_errors(problem, [&] { return session.run(problem); });
     print(screen.add(outcome));
     if (!output) continue;
     for (const Result& result : outcome.results) output->write(csv_line(csv_row(workload, outcome, result)));
@@ -118,13 +120,15 @@ ExitStatus run(int argc, char** argv) {
     print(bench->describe());
     return success;
   }
-  if (workload.problems.size() != 1)
+  const bool accuracy = settings->mode == Mode::accuracy;
+  if (!accuracy && workload.problems.size() != 1)
     throw Error("--mode=overhead takes one problem, not %zu", workload.problems.size());
-  const Problem& problem = workload.problems[0];
-  if (const std::string reason = obstacle(problem, *bench); !reason.empty()) {
-    throw Error("%s: %s", problem.label().c_str(), reason.c_str());
+  for (const Problem& problem : workload.problems) {
+    print(naming_errors(problem, [&] {
+      if (const std::string reason = bench->obstacle(problem); !reason.empty()) throw Error("%s", reason.c_str());
+      return accuracy ? bench->measure_accuracy(problem) : bench->measure_overhead(problem);
+    }));
   }
-  print(bench->measure_overhead(problem));
   return success;
 }
 

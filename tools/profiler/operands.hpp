@@ -13,6 +13,15 @@ inline constexpr size_t rotation_bytes = size_t{256} << 20;
 // A graph of more calls than this takes longer to build than to time.
 inline constexpr int max_copies = 1024;
 
+// The copies of the operands that timed calls take in turn.
+struct Rotation {
+  int copies;
+  double bytes;  // of one
+
+  // At least two copies, and enough to span rotation_bytes if max_copies are.
+  static Rotation of(double bytes);
+};
+
 class DeviceMemory {
  public:
   explicit DeviceMemory(size_t bytes);
@@ -27,28 +36,22 @@ class DeviceMemory {
   size_t bytes_;
 };
 
-struct Matrices {
-  AnyMatrix a, b, c, d;  // c is empty if beta is 0
-};
-
 // D is an output, though AnyMatrix holds every pointer as const.
 inline void* writable(const AnyMatrix& matrix) { return const_cast<void*>(matrix.data); }
 inline size_t dense_bytes(const AnyMatrix& matrix) {
-  return matrix.rows * matrix.columns * matrix.batch_count * bytes_of(matrix.type);
+  return bytes_of(matrix.type, matrix.batch_count * matrix.batch_stride);
 }
 
 class Operands {
  public:
-  // With `rotate`, at least two copies, and enough to span rotation_bytes if max_copies are.
-  static int copies_of(const Problem& problem, bool rotate);
   // A double, since it may be absurd.
   static double bytes_needed(const Problem& problem, bool rotate);
 
-  // Fills the inputs with uniform random numbers in [-1, 1]. Weft must have the problem's types.
+  // Fills the inputs with uniform random numbers in [-1, 1]. Integers span their type, and scales [0.5, 1.5].
   Operands(const Problem& problem, bool rotate, const DeviceMemory& arena, uint64_t seed, cudaStream_t stream);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
-  [[nodiscard]] int copies() const { return copies_; }
+  [[nodiscard]] Rotation rotation() const { return {copies_, problem_.bytes()}; }
   // The copy for the given call.
   [[nodiscard]] Matrices operator[](int64_t call) const;
 
@@ -57,6 +60,10 @@ class Operands {
   int copies_;
   Matrices first_;
 };
+
+// As random_element() draws them, or in [low, high) if those differ.
+void fill_random(Type type, void* data, int64_t count, uint64_t seed, cudaStream_t stream, double low = 0,
+                 double high = 0);
 
 // Pushes everything else out of L2 by reading `memory`, which leaves no dirty lines to write back.
 void read_through(const DeviceMemory& memory, cudaStream_t stream);

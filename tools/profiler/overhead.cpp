@@ -66,6 +66,7 @@ std::string median_and_mean(const Call& call, const std::vector<Matrices>& seque
 }  // namespace
 
 std::string measure_host_time(const Problem& problem, const Settings& settings, cudaStream_t stream) {
+  if (problem.scales != Scales::none) throw Error("--mode=overhead takes no scales");
   Problem largest = problem;
   largest.m = largest.n = largest.k = largest_size;
   largest.batch_count = 1;
@@ -94,11 +95,13 @@ std::string measure_host_time(const Problem& problem, const Settings& settings, 
   };
 
   if (settings.weft) {
-    add_row(Provider::weft,
-            [&] { return weft_call({.alpha = problem.alpha, .beta = problem.beta, .stream = stream}); });
+    add_row(Provider::weft, [&] {
+      return weft_call(
+          {.alpha = problem.alpha, .beta = problem.beta, .stream = stream, .precision = problem.precision});
+    });
   }
   std::optional<Cublas> cublas;
-  if (settings.cublas) add_row(Provider::cublas, [&] { return cublas.emplace(stream, workspace).plain(problem).call; });
+  if (settings.cublas) add_row(Provider::cublas, [&] { return cublas.emplace(stream, workspace).plain(problem); });
   return table;
 }
 

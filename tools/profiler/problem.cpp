@@ -11,20 +11,18 @@
 namespace weft::profiler {
 namespace {
 
-constexpr std::array<NumberType, 12> number_types = {{
-    {"f16", 2, CUDA_R_16F, Type::f16},
-    {"bf16", 2, CUDA_R_16BF, Type::bf16},
-    {"f32", 4, CUDA_R_32F, Type::f32},
-    {"tf32", 4, CUDA_R_32F, {}},
-    {"f64", 8, CUDA_R_64F, {}},
-    {"e4m3", 1, CUDA_R_8F_E4M3, {}},
-    {"e5m2", 1, CUDA_R_8F_E5M2, {}},
-    {"s8", 1, CUDA_R_8I, {}},
-    {"u8", 1, CUDA_R_8U, {}},
-    {"s32", 4, CUDA_R_32I, {}},
-    {"cf32", 8, CUDA_C_32F, {}},
-    {"cf64", 16, CUDA_C_64F, {}},
-}};
+// The value, from the first up to `last`, that has this name.
+template <class Enum>
+Enum parse_name(std::string_view text, Enum last, const char* kind) {
+  const std::string name = lower_case(trimmed(text));
+  std::string known;
+  for (int index = 0; index <= static_cast<int>(last); ++index) {
+    const auto value = static_cast<Enum>(index);
+    if (name == name_of(value)) return value;
+    known += format("%s%s", known.empty() ? "" : ", ", name_of(value));
+  }
+  throw Error("%s is not a %s; the %ss are %s", quote(text).c_str(), kind, kind, known.c_str());
+}
 
 Order parse_order(std::string_view text) {
   const std::string name = lower_case(trimmed(text));
@@ -44,21 +42,21 @@ std::optional<Number> read_number(std::string_view text) {
 
 }  // namespace
 
-const NumberType& number_type(Type type) { return *std::ranges::find(number_types, type, &NumberType::weft); }
-
-std::vector<const NumberType*> input_types(const KernelInfo& kernel) {
-  std::vector<const NumberType*> types;
-  for (const NumberType& type : number_types) {
-    if (type.weft && kernel.takes(*type.weft)) types.push_back(&type);
+std::vector<Type> input_types(const KernelInfo& kernel) {
+  std::vector<Type> types;
+  for (int index = 0; index < type_count; ++index) {
+    if (kernel.takes(static_cast<Type>(index))) types.push_back(static_cast<Type>(index));
   }
   return types;
 }
 
-double Problem::flops() const { return 2 * static_cast<double>(m * n) * static_cast<double>(k * batch_count); }
+double Problem::flops() const {
+  return (is_complex(a.type) ? 8 : 2) * static_cast<double>(m * n) * static_cast<double>(k * batch_count);
+}
 
 double Problem::bytes() const {
   const auto of = [](const Operand& operand, int64_t elements) {
-    return static_cast<double>(elements) * operand.type->bytes;
+    return static_cast<double>(elements) * bits_of(operand.type) / 8;
   };
   return static_cast<double>(batch_count) * (of(a, m * k) + of(b, k * n) + of(c, m * n) * (beta == 0 ? 1 : 2));
 }
@@ -66,29 +64,52 @@ double Problem::bytes() const {
 std::string Problem::label() const {
   std::string text = std::to_string(m) + 'x' + std::to_string(n) + 'x' + std::to_string(k);
   if (batch_count != 1) text += 'x' + std::to_string(batch_count);
-  text += format(" %s", a.type->name);
-  if (b.type != a.type) text += format("*%s", b.type->name);
-  if (c.type != a.type) text += format(">%s", c.type->name);
+  text += format(" %s", name_of(a.type));
+  if (b.type != a.type) text += format("*%s", name_of(b.type));
+  if (c.type != a.type) text += format(">%s", name_of(c.type));
   text += format(" %c%c%c", *name_of(a.order), *name_of(b.order), *name_of(c.order));
+  if (precision != Precision::standard) text += format(" %s", name_of(precision));
+  if (scales != Scales::none) text += format(" %s scales", name_of(scales));
+  if (!variant.empty()) text += ' ' + variant;
   if (alpha != 1) text += " alpha=" + scalar_text(alpha);
   if (beta != 0) text += " beta=" + scalar_text(beta);
   return text;
 }
 
-const NumberType& parse_type(std::string_view text) {
-  const std::string name = lower_case(trimmed(text));
-  std::string known;
-  for (const NumberType& type : number_types) {
-    if (name == type.name) return type;
-    known += format("%s%s", known.empty() ? "" : ", ", type.name);
-  }
-  throw Error("%s is not a type; the types are %s", quote(text).c_str(), known.c_str());
+Matrices shapes_of(const Problem& problem) {
+  const auto shape = [](Operand operand, int64_t rows, int64_t columns, int64_t batch_count, int64_t ld_step) {
+    AnyMatrix matrix{nullptr, operand.type, operand.order, rows, columns};
+    matrix.ld = (matrix.line_length() + ld_step - 1) / ld_step * ld_step;
+    matrix.batch_count = batch_count;
+    matrix.batch_stride = matrix.ld * matrix.line_count();
+    return matrix;
+  };
+  const auto operand = [&](Operand of, int64_t rows, int64_t columns) {
+    return shape(of, rows, columns, problem.batch_count, bits_of(of.type) == 4 ? 2 : 1);
+  };
+  Matrices x{operand(problem.a, problem.m, problem.k),
+             operand(problem.b, problem.k, problem.n),
+             {},
+             operand(problem.c, problem.m, problem.n)};
+  if (problem.beta != 0) x.c = x.d;
+  if (problem.scales == Scales::none) return x;
+  // The layouts that cuBLASLt takes. All problems of a batch share the scales.
+  constexpr Operand floats{Type::f32, Order::column};
+  const bool blocks = problem.scales == Scales::block, lines = problem.scales == Scales::row;
+  const int64_t depth = blocks ? (problem.k + 127) / 128 : 1;
+  x.scale_a = shape(floats, blocks || lines ? problem.m : 1, depth, 1, 1);
+  x.scale_b = shape(floats, depth, blocks ? (problem.n + 127) / 128 : lines ? problem.n : 1, 1, blocks ? 4 : 1);
+  return x;
 }
+
+Type parse_type(std::string_view text) { return parse_name(text, static_cast<Type>(type_count - 1), "type"); }
+Precision parse_precision(std::string_view text) { return parse_name(text, Precision::tf32, "precision"); }
+Scales parse_scales(std::string_view text) { return parse_name(text, Scales::block, "scale"); }
 
 OperandSpec parse_operand(std::string_view text) {
   const size_t colon = text.find(':');
-  if (colon == std::string_view::npos) return {&parse_type(text), {}};
-  return {&parse_type(text.substr(0, colon)), parse_order(text.substr(colon + 1))};
+  if (colon == std::string_view::npos) return {parse_type(text), {}};
+  return {parse_type(text.substr(0, colon)), parse_order(text.substr(colon + 1))};
 }
 
 int64_t parse_size(std::string_view text, int64_t least) {

@@ -1,8 +1,6 @@
 // One GEMM to profile, and the spelling of its parts.
 #pragma once
 
-#include <library_types.h>
-
 #include <gemm/library.hpp>
 #include <optional>
 #include <string>
@@ -14,24 +12,22 @@ namespace weft::profiler {
 inline constexpr int64_t max_size = INT32_MAX;
 inline constexpr size_t max_problems = 100000;
 
-// A type that a workload may name. To make one runnable, complete its row in problem.cpp and give it a case in
-// load() and store() in device.hpp.
-struct NumberType {
-  const char* name;
-  int bytes;
-  cudaDataType cuda;
-  std::optional<Type> weft;  // empty if Weft lacks it
-};
-
-const NumberType& number_type(Type type);
-std::vector<const NumberType*> input_types(const KernelInfo& kernel);
+std::vector<Type> input_types(const KernelInfo& kernel);
 
 struct Operand {
-  const NumberType* type = nullptr;
+  Type type = Type::bf16;
   Order order = Order::row;
 
-  [[nodiscard]] std::string name() const { return std::string(type->name) + ':' + name_of(order); }
+  [[nodiscard]] std::string name() const { return std::string(name_of(type)) + ':' + name_of(order); }
 };
+
+// Of fp8 inputs: one for each matrix, one for each row of A and column of B, or 1x128 for A and 128x128 for B.
+enum class Scales : std::uint8_t { none, tensor, row, block };
+
+constexpr const char* name_of(Scales scales) {
+  constexpr const char* names[] = {"none", "tensor", "row", "block"};
+  return names[static_cast<int>(scales)];
+}
 
 struct Problem {
   std::string suite;
@@ -40,8 +36,12 @@ struct Problem {
   Operand a, b, c;  // D is laid out like C
   float alpha = 1;
   float beta = 0;
-  std::vector<std::string> other_cells;  // of the workload's row, for the output
+  Precision precision = Precision::standard;
+  Scales scales = Scales::none;
+  std::string variant = {};                   // for operations other than gemm, which say what it means
+  std::vector<std::string> other_cells = {};  // of the workload's row, for the output
 
+  [[nodiscard]] Math math() const { return math_for(a.type, precision); }
   [[nodiscard]] double flops() const;
   // Each operand read or written once.
   [[nodiscard]] double bytes() const;
@@ -49,14 +49,24 @@ struct Problem {
   [[nodiscard]] std::string label() const;
 };
 
+struct Matrices {
+  AnyMatrix a, b, c, d;  // c is empty if beta is 0
+  AnyMatrix scale_a = {}, scale_b = {};
+};
+
+// The operands, as yet with no memory.
+Matrices shapes_of(const Problem& problem);
+
 // "f16:column", or "f16" where the caller has a default order.
 struct OperandSpec {
-  const NumberType* type = nullptr;
+  std::optional<Type> type;
   std::optional<Order> order;
 };
 
 // These throw a weft::Error that quotes the text and says what is expected.
-const NumberType& parse_type(std::string_view text);
+Type parse_type(std::string_view text);
+Precision parse_precision(std::string_view text);
+Scales parse_scales(std::string_view text);
 OperandSpec parse_operand(std::string_view text);
 int64_t parse_size(std::string_view text, int64_t least = 1);
 float parse_scalar(std::string_view text);

@@ -17,6 +17,8 @@ bool is_copied(const std::string& column) { return std::ranges::count(result_col
 
 std::string number_cell(double value) { return value > 0 ? format("%.6g", value) : ""; }
 
+double time_of(const Result* result) { return result->timing.value_or(Timing{HUGE_VAL}).microseconds; }
+
 std::string suite_and_label(const Problem& problem) {
   return problem.suite.empty() ? problem.label() : problem.suite + ' ' + problem.label();
 }
@@ -34,20 +36,23 @@ std::string result_text(const Outcome& outcome, const Result& result) {
   const double microseconds = result.timing->microseconds;
   const std::optional<double> speedup = outcome.speedup(result);
   const Result* baseline = outcome.baseline();
-  const std::string predicted = result.provider == Provider::weft ? format("%.1f", result.predicted_microseconds) : "";
+  const std::string predicted = result.predicted_microseconds > 0 ? format("%.1f", result.predicted_microseconds) : "";
   return format("%7s %16s %15s %6.1f %3.0f%% %7s  %s",
                 speedup && &result != baseline ? format("%.3fx", *speedup).c_str() : "",
                 &result != baseline ? time_text(*result.timing).c_str() : "",
                 baseline != nullptr && baseline->timing ? time_text(*baseline->timing).c_str() : "",
-                outcome.problem->flops() / microseconds * 1e-6, 100 * outcome.roofline_microseconds / microseconds,
+                outcome.flops / microseconds * 1e-6, 100 * outcome.roofline_microseconds / microseconds,
                 predicted.c_str(), result.description.c_str());
 }
 
 }  // namespace
 
 const Result* Outcome::baseline() const {
-  const auto found = std::ranges::find(results, Provider::cublas, &Result::provider);
-  return found == results.end() ? nullptr : &*found;
+  const Result* best = nullptr;
+  for (const Result& result : results) {
+    if (result.provider != Provider::weft && (best == nullptr || time_of(&result) < time_of(best))) best = &result;
+  }
+  return best;
 }
 
 std::optional<double> Outcome::speedup(const Result& result) const {
@@ -76,7 +81,10 @@ Row csv_row(const Workload& workload, const Outcome& outcome, const Result& resu
              problem.b.name(),
              problem.c.name(),
              scalar_text(problem.alpha),
-             scalar_text(problem.beta)};
+             scalar_text(problem.beta),
+             name_of(problem.precision),
+             name_of(problem.scales),
+             text_cell(problem.variant)};
   for (size_t i = 0; i < workload.other_columns.size(); ++i) {
     if (is_copied(workload.other_columns[i])) row.push_back(text_cell(problem.other_cells[i]));
   }
@@ -85,8 +93,8 @@ Row csv_row(const Workload& workload, const Outcome& outcome, const Result& resu
   row.insert(
       row.end(),
       {name_of(result.provider), result.operation, name_of(result.disposition), number_cell(timing.microseconds * 1e-3),
-       number_cell(problem.flops() * per_microsecond * 1e-3), number_cell(outcome.speedup(result).value_or(0)),
-       number_cell(problem.bytes() * per_microsecond * 1e-3), result.timing ? format("%.4f", timing.spread) : "",
+       number_cell(outcome.flops * per_microsecond * 1e-3), number_cell(outcome.speedup(result).value_or(0)),
+       number_cell(outcome.bytes * per_microsecond * 1e-3), result.timing ? format("%.4f", timing.spread) : "",
        number_cell(outcome.roofline_microseconds * per_microsecond), number_cell(result.predicted_microseconds * 1e-3),
        number_cell(result.split_k), result.description, result.reason});
   return row;
@@ -94,7 +102,7 @@ Row csv_row(const Workload& workload, const Outcome& outcome, const Result& resu
 
 ScreenReport::ScreenReport(const Workload& workload, bool sweeping)
     : sweeping_(sweeping), total_(workload.problems.size()) {
-  constexpr size_t widest = 48;
+  constexpr size_t widest = 60;
   for (const Problem& problem : workload.problems) {
     label_width_ = std::max(label_width_, static_cast<int>(std::min(suite_and_label(problem).size(), widest)));
   }
@@ -103,7 +111,7 @@ ScreenReport::ScreenReport(const Workload& workload, bool sweeping)
 }
 
 std::string ScreenReport::heading() const {
-  return format("%-*s %7s %16s %15s %6s %4s %7s  %s\n", label_width_, "", "speedup", "weft us   +-", "cublas us   +-",
+  return format("%-*s %7s %16s %15s %6s %4s %7s  %s\n", label_width_, "", "speedup", "weft us   +-", "baseline us  +-",
                 "TFLOPs", "roof", "model", "plan");
 }
 
@@ -128,8 +136,7 @@ std::string ScreenReport::add(const Outcome& outcome) {
     }
     shown.push_back(&result);
   }
-  std::ranges::sort(shown, {},
-                    [](const Result* result) { return result->timing.value_or(Timing{HUGE_VAL}).microseconds; });
+  std::ranges::sort(shown, {}, time_of);
 
   const int digits = static_cast<int>(std::to_string(total_).size());
   std::string label = format("%*zu/%zu %s", digits, ++done_, total_, suite_and_label(problem).c_str());

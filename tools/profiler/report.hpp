@@ -8,10 +8,13 @@
 namespace weft::profiler {
 
 struct Outcome {
-  const Problem* problem = nullptr;
+  const Problem* problem;
   std::vector<Result> results;
   double roofline_microseconds = 0;  // the least time that the device's peak rates allow; 0 if unknown
+  double flops = problem->flops();
+  double bytes = problem->bytes();
 
+  // The fastest result that is not Weft's.
   [[nodiscard]] const Result* baseline() const;
   // The baseline's time over this one's.
   [[nodiscard]] std::optional<double> speedup(const Result& result) const;

@@ -7,10 +7,14 @@
 
 namespace weft::profiler {
 
-enum class Provider : std::uint8_t { weft, cublas };
+// A peer is a baseline that is not cuBLAS, such as Weft's own s8 GEMM beside its s4 one.
+enum class Provider : std::uint8_t { weft, cublas, peer };
 enum class Disposition : std::uint8_t { passed, incorrect, not_supported, not_verified };
 
-constexpr const char* name_of(Provider provider) { return provider == Provider::weft ? "weft" : "cublas"; }
+constexpr const char* name_of(Provider provider) {
+  constexpr const char* names[] = {"weft", "cublas", "peer"};
+  return names[static_cast<int>(provider)];
+}
 
 constexpr const char* name_of(Disposition disposition) {
   constexpr const char* names[] = {"passed", "incorrect", "not_supported", "not_verified"};

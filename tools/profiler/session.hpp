@@ -7,9 +7,6 @@
 
 namespace weft::profiler {
 
-// Why a problem cannot be run at all; empty if it can.
-std::string obstacle(const Problem& problem, const Bench& bench);
-
 class Session {
  public:
   Session(const Settings& settings, const KernelChoice& kernels, const Workload& workload, Bench& bench,
@@ -28,6 +25,7 @@ class Session {
   Bench& bench_;
   cudaStream_t stream_;
   DeviceMemory arena_;
+  DeviceMemory peer_arena_;
   DeviceMemory workspace_;
   Verifier verifier_;
 };

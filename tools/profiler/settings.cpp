@@ -34,9 +34,11 @@ CLI::Option* add_scalars(CLI::App& app, const std::string& names, std::vector<fl
   return add_list(app, names, help, [&scalars](const Items& items) { scalars = parse_scalars(items); });
 }
 
-CLI::Option* add_operands(CLI::App& app, const std::string& names, std::vector<OperandSpec>& specs, const char* help) {
-  return add_list(app, names, help, [&specs](const Items& items) {
-    for (const std::string& item : items) specs.push_back(parse_operand(item));
+template <class Value, class Parse>
+CLI::Option* add_parsed(CLI::App& app, const std::string& names, std::vector<Value>& values, Parse parse,
+                        const char* help) {
+  return add_list(app, names, help, [&values, parse](const Items& items) {
+    for (const std::string& item : items) values.push_back(parse(item));
   });
 }
 
@@ -49,7 +51,8 @@ CLI::Option* add_word(CLI::App& app, const std::string& names, const Items& word
 void add_problem_flags(CLI::App& app, Settings& settings) {
   app.option_defaults()->group("Problems (a LIST is a,b,c; a number in it may be start:end:step)");
   Sweep& sweep = settings.sweep;
-  add_word(app, "--operation", {"gemm"}, "The operation", [](const std::string&) {});
+  app.add_option("--operation", settings.operation, "gemm, or another that docs/profiler.md lists [gemm]")
+      ->transform(lower_case);
   const std::vector<CLI::Option*> shape = {
       add_sizes(app, "--m", sweep.m, "Rows of A and D [1024; 128 in the emulator]"),
       add_sizes(app, "--n", sweep.n, "Columns of B and D [as for m]"),
@@ -57,9 +60,12 @@ void add_problem_flags(CLI::App& app, Settings& settings) {
       add_sizes(app, "--batch_count,--batch-count", sweep.batch_count, "Matrices in a strided batch [1]"),
       add_scalars(app, "--alpha", sweep.alpha, "D = alpha * A * B + beta * C [1]"),
       add_scalars(app, "--beta", sweep.beta, "[0]"),
-      add_operands(app, "--A", sweep.a, "Type and order, as in f16:column [bf16:row]"),
-      add_operands(app, "--B", sweep.b, "[the type of A, column]"),
-      add_operands(app, "--C,--D", sweep.c, "Of both C and D [the type of A, row]"),
+      add_parsed(app, "--A", sweep.a, parse_operand, "Type and order, as in f16:column [bf16:row]"),
+      add_parsed(app, "--B", sweep.b, parse_operand, "[the type of A, column]"),
+      add_parsed(app, "--C,--D", sweep.c, parse_operand, "Of both C and D [the type of A, or bf16 or s32; row]"),
+      add_parsed(app, "--precision", sweep.precision, parse_precision, "standard, strict, fast or tf32 [standard]"),
+      add_parsed(app, "--scales", sweep.scales, parse_scales, "Of fp8 inputs: none, tensor, row or block [none]"),
+      add_parsed(app, "--variant", sweep.variant, trimmed, "Of an operation other than gemm"),
       app.add_option("--random", settings.random_count, "Draw this many problems, with sizes log-uniform in 1..16384")
           ->check(CLI::Range(size_t{1}, max_problems))};
   CLI::Option* file = app.add_option("--workloads", settings.workloads_path, "Read the problems from a CSV file");
@@ -80,7 +86,7 @@ void add_kernel_flags(CLI::App& app, Settings& settings) {
            [&](const std::string& word) { filter.tensor_cores = word == "tensorop"; });
   add_list(app, "--accum,--accumulator-type", "The accumulator's type", [&](const Items& items) {
     if (items.size() != 1) throw Error("give one type");
-    filter.accumulator = &parse_type(items[0]);
+    filter.accumulator = parse_type(items[0]);
   })->type_name("TYPE");
   add_sizes(app, "--cta_m", filter.cta_m, "A block's tile");
   add_sizes(app, "--cta_n", filter.cta_n, "");
@@ -102,10 +108,11 @@ void add_kernel_flags(CLI::App& app, Settings& settings) {
 void add_run_flags(CLI::App& app, Settings& settings) {
   constexpr int64_t max_iterations = 10000000;
   app.option_defaults()->group("Running");
-  add_word(app, "--mode", {"profile", "enumerate", "overhead"}, "Time the GPU, list the kernels, or time the host",
-           [&](const std::string& word) {
+  add_word(app, "--mode", {"profile", "enumerate", "overhead", "accuracy"},
+           "Time the GPU, list the kernels, time the host, or measure errors", [&](const std::string& word) {
              if (word == "enumerate") settings.mode = Mode::enumerate;
              if (word == "overhead") settings.mode = Mode::overhead;
+             if (word == "accuracy") settings.mode = Mode::accuracy;
            });
   app.add_flag_callback(
          "--device-info", [&] { settings.mode = Mode::device_info; }, "Describe the GPU")
@@ -148,6 +155,21 @@ void default_to_kernel_type(Sweep& sweep, const KernelChoice& kernels) {
   sweep.a = {{input_types(*kernels.forced[0]).front(), {}}};
 }
 
+// cuBLAS splits K when D is small, which lowers its error, so both a small and a large D are measured.
+Workload accuracy_workload(Sweep sweep) {
+  if (sweep.a.empty() && sweep.b.empty()) sweep.a = {{Type::f32, {}}, {Type::e4m3, {}}};
+  const bool squares = sweep.m.empty() && sweep.n.empty();
+  if (sweep.m.empty()) sweep.m = {64, 2048};
+  if (sweep.n.empty()) sweep.n = {64, 2048};
+  if (sweep.k.empty()) sweep.k = {16, 128, 4096, 65536};
+  Workload workload = sweep_workload(sweep);
+  std::erase_if(workload.problems, [&](const Problem& problem) { return squares && problem.m != problem.n; });
+  for (Problem& problem : workload.problems) {
+    if (sweep.c.empty() && bits_of(problem.c.type) < 32) problem.c.type = Type::f32;
+  }
+  return workload;
+}
+
 }  // namespace
 
 std::optional<Settings> parse_command_line(int argc, const char* const* argv) {
@@ -170,6 +192,8 @@ std::optional<Settings> parse_command_line(int argc, const char* const* argv) {
     if (!settings.weft) throw Error("--providers: cuBLAS does not run in the emulator");
     settings.cublas = false;
   }
+  if (settings.operation != "gemm" && settings.mode != Mode::profile)
+    throw Error("--operation: only gemm has other modes");
   return settings;
 }
 
@@ -180,6 +204,7 @@ Workload load_workload(const Settings& settings, const KernelChoice& kernels) {
     return workload;
   }
   Sweep sweep = settings.sweep;
+  if (settings.mode == Mode::accuracy) return accuracy_workload(sweep);
   default_to_kernel_type(sweep, kernels);
   if (settings.random_count > 0) return random_workload(settings.random_count, settings.seed, sweep);
   for (std::vector<int64_t>* sizes : {&sweep.m, &sweep.n, &sweep.k}) {

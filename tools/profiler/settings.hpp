@@ -6,7 +6,7 @@
 
 namespace weft::profiler {
 
-enum class Mode : std::uint8_t { profile, enumerate, overhead, device_info };
+enum class Mode : std::uint8_t { profile, enumerate, overhead, accuracy, device_info };
 
 struct TimingSettings {
   double milliseconds = 40;  // for each provider or kernel
@@ -19,6 +19,7 @@ struct Settings {
   bool emulator = false;
   int device = 0;
 
+  std::string operation = "gemm";
   Sweep sweep;
   std::string workloads_path;
   std::vector<std::string> suites;

@@ -20,6 +20,7 @@ constexpr int max_trial_calls = 64;
 constexpr int min_trial_rounds = 3;
 // An algorithm this much slower than the best in a first look is not looked at again.
 constexpr double hopeless = 1.25;
+constexpr double launch_noise_microseconds = 200;
 
 double slice_target(const TimingSettings& settings) {
   return std::min(slice_microseconds, 1e3 * settings.milliseconds / 4);
@@ -56,8 +57,8 @@ Interval time_on(cudaStream_t stream, Work work) {
 }
 
 // Only to size a slice: for short kernels this is mostly the launch.
-double estimate_microseconds(const Contender& contender, const Operands& operands, cudaStream_t stream) {
-  return std::max(1.0, time_on(stream, [&] { contender.call(operands[1]); }).microseconds());
+double estimate_microseconds(const Contender& contender, cudaStream_t stream) {
+  return std::max(1.0, time_on(stream, [&] { contender.call(1); }).microseconds());
 }
 
 struct Slice {
@@ -66,9 +67,9 @@ struct Slice {
   Owner<cudaGraphExec_t> graph;
 };
 
-Slice capture(Contender& contender, int calls, const Operands& operands, cudaStream_t stream) {
+Slice capture(Contender& contender, int calls, cudaStream_t stream) {
   check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "start capturing a graph");
-  for (int call = 0; call < calls; ++call) contender.call(operands[call]);
+  for (int call = 0; call < calls; ++call) contender.call(call);
   cudaGraph_t graph = nullptr;
   check_cuda(cudaStreamEndCapture(stream, &graph), "capture a graph");
   const Owner<cudaGraph_t> owner(graph, cudaGraphDestroy);
@@ -79,10 +80,10 @@ Slice capture(Contender& contender, int calls, const Operands& operands, cudaStr
 
 class Race {
  public:
-  Race(const Operands& operands, const DeviceMemory& cache_filler, cudaStream_t stream)
-      : operands_(operands), cache_filler_(cache_filler), stream_(stream) {}
+  Race(Rotation rotation, const DeviceMemory& cache_filler, cudaStream_t stream)
+      : rotation_(rotation), cache_filler_(cache_filler), stream_(stream) {}
 
-  void enter(Contender& contender, int calls) { slices_.push_back(capture(contender, calls, operands_, stream_)); }
+  void enter(Contender& contender, int calls) { slices_.push_back(capture(contender, calls, stream_)); }
 
   // Replays the slices in turn, and sets the contenders' timings.
   void run(int64_t rounds) const {
@@ -129,13 +130,13 @@ class Race {
 
   Interval replay(const Slice& slice) const {
     // A slice too small to push its own operands out of L2 visits each copy once, after they have been pushed out.
-    const bool stays_cached = slice.calls % operands_.copies() != 0 ||
-                              operands_.copies() * operands_.problem().bytes() < static_cast<double>(rotation_bytes);
+    const bool stays_cached =
+        slice.calls % rotation_.copies != 0 || rotation_.copies * rotation_.bytes < static_cast<double>(rotation_bytes);
     if (stays_cached) read_through(cache_filler_, stream_);
     return time_on(stream_, [&] { check_cuda(cudaGraphLaunch(slice.graph.get(), stream_), "launch a graph"); });
   }
 
-  const Operands& operands_;
+  Rotation rotation_;
   const DeviceMemory& cache_filler_;
   cudaStream_t stream_;
   std::vector<Slice> slices_;
@@ -145,23 +146,26 @@ class Race {
 
 Timer::Timer(cudaStream_t stream) : stream_(stream), cache_filler_(rotation_bytes) {}
 
-void Timer::measure(std::span<Contender* const> contenders, const Operands& operands,
-                    const TimingSettings& settings) const {
-  if (contenders.empty()) return;
-  const int copies = operands.copies();
+void Timer::measure(std::span<Contender> all, Rotation rotation, const TimingSettings& settings) const {
+  const int copies = rotation.copies;
+  std::vector<Contender*> contenders;
   std::vector<double> rotation_times;
-  for (const Contender* contender : contenders) {
-    rotation_times.push_back(copies * estimate_microseconds(*contender, operands, stream_));
+  for (Contender& contender : all) {
+    if (!contender.result.usable()) continue;
+    contenders.push_back(&contender);
+    rotation_times.push_back(copies * estimate_microseconds(contender, stream_));
   }
+  if (contenders.empty()) return;
   const bool quick = is_quick(settings);
   const double slice = quick ? slice_target(settings)
                              : std::clamp(std::ranges::max(rotation_times), slice_microseconds, max_slice_microseconds);
 
-  Race race(operands, cache_filler_, stream_);
+  Race race(rotation, cache_filler_, stream_);
   for (size_t i = 0; i < contenders.size(); ++i) {
     const double rotations = slice / rotation_times[i];
     const int whole = copies * std::clamp(static_cast<int>(std::lround(rotations)), 1, max_copies / copies);
-    race.enter(*contenders[i], quick && rotations < 1 ? std::max(1, static_cast<int>(rotations * copies)) : whole);
+    const bool partial = rotations < 1 && (quick || rotation_times[i] > copies * slice_microseconds);
+    race.enter(*contenders[i], partial ? std::max(1, static_cast<int>(rotations * copies)) : whole);
   }
   race.run(std::max<int64_t>(1, race.rounds_for_calls(settings.warmup_iterations)));
   const int64_t rounds = settings.iterations > 0 ? race.rounds_for_calls(settings.iterations)
@@ -169,18 +173,22 @@ void Timer::measure(std::span<Contender* const> contenders, const Operands& oper
   race.run(std::max<int64_t>(quick ? min_quick_rounds : min_rounds, rounds));
 }
 
-Contender& Timer::fastest(std::span<Contender> contenders, const Operands& operands,
-                          const TimingSettings& settings) const {
+Contender& Timer::fastest(std::span<Contender> contenders, Rotation rotation, const TimingSettings& settings) const {
+  std::vector<double> estimates;
+  for (const Contender& contender : contenders) estimates.push_back(estimate_microseconds(contender, stream_));
+  const auto best = std::ranges::min_element(estimates);
+  const double least = *best;
+  // One call that outlasts a slice is trial enough.
+  if (least > slice_microseconds) return contenders[best - estimates.begin()];
+
   // All make the same number of calls, so that the cost of starting a short graph favours none.
-  double least = HUGE_VAL;
-  for (const Contender& contender : contenders) {
-    least = std::min(least, estimate_microseconds(contender, operands, stream_));
-  }
   const int calls =
       std::clamp(static_cast<int>(trial_share_of_slice * slice_target(settings) / least), 1, max_trial_calls);
 
-  Race race(operands, cache_filler_, stream_);
-  for (Contender& contender : contenders) race.enter(contender, calls);
+  Race race(rotation, cache_filler_, stream_);
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    if (estimates[i] < hopeless * least + launch_noise_microseconds) race.enter(contenders[i], calls);
+  }
   race.run(1);  // the first launch of a graph also uploads it
   race.run(1);
   race.drop_slower_than(hopeless);

@@ -14,11 +14,12 @@ class Timer {
  public:
   explicit Timer(cudaStream_t stream);
 
-  // Sets each contender's timing. Every one must have been called before, so that its code is loaded.
-  void measure(std::span<Contender* const> contenders, const Operands& operands, const TimingSettings& settings) const;
+  // Sets the timing of each usable contender.
+  void measure(std::span<Contender> all, Rotation rotation, const TimingSettings& settings) const;
 
-  // The same comparison in shorter slices, to pick one of cuBLAS's algorithms.
-  [[nodiscard]] Contender& fastest(std::span<Contender> contenders, const Operands& operands,
+  // The same comparison in shorter slices, to pick one of cuBLAS's algorithms. Every one must have been called before,
+  // so that its code is loaded.
+  [[nodiscard]] Contender& fastest(std::span<Contender> contenders, Rotation rotation,
                                    const TimingSettings& settings) const;
 
  private:

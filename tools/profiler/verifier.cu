@@ -1,4 +1,4 @@
-#include <tensor/tolerance.hpp>
+#include <gemm/accuracy.hpp>
 
 #include "device.hpp"
 #include "text.hpp"
@@ -10,14 +10,11 @@ namespace {
 constexpr int64_t multiply_add_budget = int64_t{1} << 30;
 constexpr int64_t min_samples = 1 << 14;
 constexpr int64_t max_samples = 1 << 22;
+constexpr s32 integer_poison = static_cast<s32>(0x81818181);
 
 struct Reference {
-  Expected expected;
+  ComplexExpected expected;
   double partial_sum_slack;
-};
-
-struct Position {
-  int64_t batch, row, column;
 };
 
 WEFT_HOST_DEVICE int64_t size_of(const SampleGrid& grid) {
@@ -30,38 +27,53 @@ WEFT_HOST_DEVICE Position position_of(const SampleGrid& grid, int64_t index) {
           grid.columns[index % grid.columns.count]};
 }
 
-WEFT_HOST_DEVICE int64_t offset_of(const AnyMatrix& matrix, Position at) {
-  return at.batch * matrix.batch_stride +
-         (matrix.order == Order::row ? at.row * matrix.ld + at.column : at.column * matrix.ld + at.row);
-}
-
-WEFT_DEVICE double element(const AnyMatrix& matrix, Position at) {
-  return load(matrix.type, matrix.data, offset_of(matrix, at));
+// The scale of an element of `operand`.
+WEFT_DEVICE double scale_at(const AnyMatrix& scales, const AnyMatrix& operand, Position at) {
+  if (scales.data == nullptr) return 1;
+  const auto place = [](int64_t index, int64_t count, int64_t extent) {
+    return count == 1 ? 0 : count == extent ? index : index / 128;
+  };
+  const Position of_scale{0, place(at.row, scales.rows, operand.rows),
+                          place(at.column, scales.columns, operand.columns)};
+  return static_cast<const float*>(scales.data)[offset_of(scales, of_scale)];
 }
 
 struct ComputeReference {
-  Matrices matrices;
+  Matrices x;
+  Arithmetic arithmetic;
   double alpha, beta;
   SampleGrid grid;
   Reference* references;
 
   WEFT_DEVICE void operator()(int64_t index) const {
     const Position at = position_of(grid, index);
-    DotProduct dot;
-    for (int64_t k = 0; k < matrices.a.columns; ++k) {
-      dot.add(element(matrices.a, {at.batch, at.row, k}), element(matrices.b, {at.batch, k, at.column}));
+    const bool complex = is_complex(x.a.type);
+    ComplexDotProduct dot;
+    double scale_a = 1, scale_b = 1;
+    for (int64_t k = 0; k < x.a.columns; ++k) {
+      const Position in_a{at.batch, at.row, k}, in_b{at.batch, k, at.column};
+      if (k % 128 == 0) {
+        scale_a = scale_at(x.scale_a, x.a, in_a);
+        scale_b = scale_at(x.scale_b, x.b, in_b);
+      }
+      const cf64 a = element(x.a, in_a), b = element(x.b, in_b);
+      complex ? dot.add(a, b) : dot.real.add(a.real * scale_a, b.real * scale_b);
     }
-    const double beta_c = beta == 0 ? 0 : beta * element(matrices.c, at);
+    const cf64 c = beta == 0 ? 0 : element(x.c, at);
     // The partial sums together are no larger than the magnitude.
-    const double partial_sums = ::fabs(alpha) * dot.magnitude + ::fabs(beta_c);
-    references[index] = {expected_in_fp32(dot, alpha, beta_c),
-                         partial_sums * format_of(matrices.d.type).rounding_error(1)};
+    const double partial_sums = ::fabs(alpha) * dot.real.magnitude + ::fabs(beta * c.real);
+    references[index] = {{expected_in(arithmetic, dot.real, alpha, beta * c.real),
+                          expected_in(arithmetic, dot.imag, alpha, beta * c.imag)},
+                         partial_sums * format_of(x.d.type).rounding_error(1)};
   }
 };
 
-struct IsNan {
+struct IsUnwritten {
   AnyMatrix d;
-  WEFT_DEVICE bool operator()(int64_t offset) const { return !(::fabsf(load(d.type, d.data, offset)) <= HUGE_VALF); }
+  WEFT_DEVICE bool operator()(int64_t offset) const {
+    const cf64 value = load_element(d.type, d.data, offset);
+    return d.type == Type::s32 ? value.real == integer_poison : !(::fabs(value.real) + ::fabs(value.imag) <= HUGE_VAL);
+  }
 };
 
 struct IsWrong {
@@ -71,16 +83,32 @@ struct IsWrong {
   bool rounded_partial_sums;
 
   WEFT_DEVICE bool operator()(int64_t index) const {
-    Expected expected = references[index].expected;
-    if (rounded_partial_sums) expected.slack += references[index].partial_sum_slack;
-    return error_ratio(element(d, position_of(grid, index)), expected, d.type) > 1;
+    ComplexExpected expected = references[index].expected;
+    if (rounded_partial_sums) expected.real.slack += references[index].partial_sum_slack;
+    const cf64 actual = element(d, position_of(grid, index));
+    return error_ratio(actual.real, expected.real, d.type) > 1 || error_ratio(actual.imag, expected.imag, d.type) > 1;
+  }
+};
+
+struct AddSquares {
+  AnyMatrix d;
+  SampleGrid grid;
+  const Reference* references;
+  double* sums;  // of the errors and of the values
+
+  WEFT_DEVICE void operator()(int64_t index) const {
+    const auto squared = [](double real, double imag) { return real * real + imag * imag; };
+    const ComplexExpected exact = references[index].expected;
+    const cf64 actual = element(d, position_of(grid, index));
+    add_to(sums, squared(actual.real - exact.real.value, actual.imag - exact.imag.value));
+    add_to(sums + 1, squared(exact.real.value, exact.imag.value));
   }
 };
 
 struct CopyElement {
   AnyMatrix d;
   Position at;
-  double* value;
+  cf64* value;
   WEFT_DEVICE void operator()(int64_t /*index*/) const { *value = element(d, at); }
 };
 
@@ -109,7 +137,7 @@ std::string describe(const AnyMatrix& d, Position at) {
 }  // namespace
 
 Verifier::Verifier(cudaStream_t stream)
-    : stream_(stream), references_(max_samples * sizeof(Reference)), found_(sizeof(unsigned long long)) {}
+    : stream_(stream), references_(max_samples * sizeof(Reference)), found_(sizeof(cf64)) {}
 
 void Verifier::prepare(const Operands& operands) {
   const Problem& problem = operands.problem();
@@ -118,11 +146,14 @@ void Verifier::prepare(const Operands& operands) {
   thin_to(std::clamp(multiply_add_budget / problem.k, min_samples, max_samples), grid_.batches, grid_.rows,
           grid_.columns);
   for_each_index(size_of(grid_), stream_,
-                 ComputeReference{operands[0], problem.alpha, problem.beta, grid_,
-                                  reinterpret_cast<Reference*>(references_.data())});
+                 ComputeReference{operands[0], arithmetic_of(problem.a.type, problem.precision), problem.alpha,
+                                  problem.beta, grid_, reinterpret_cast<Reference*>(references_.data())});
 }
 
-void Verifier::poison() const { check_cuda(cudaMemsetAsync(writable(d_), 0xff, dense_bytes(d_), stream_), "fill D"); }
+void Verifier::poison() const {
+  const int byte = d_.type == Type::s32 ? integer_poison & 0xff : 0xff;
+  check_cuda(cudaMemsetAsync(writable(d_), byte, dense_bytes(d_), stream_), "fill D");
+}
 
 template <class Predicate>
 std::optional<int64_t> Verifier::find_first(int64_t count, Predicate predicate) const {
@@ -134,7 +165,7 @@ std::optional<int64_t> Verifier::find_first(int64_t count, Predicate predicate) 
 }
 
 std::string Verifier::find_fault(bool rounded_partial_sums) const {
-  if (const auto offset = find_first(d_.batch_count * d_.batch_stride, IsNan{d_})) {
+  if (const auto offset = find_first(d_.batch_count * d_.batch_stride, IsUnwritten{d_})) {
     const int64_t line = *offset % d_.batch_stride / d_.ld;
     Position at{*offset / d_.batch_stride, line, *offset % d_.ld};
     if (d_.order == Order::column) std::swap(at.row, at.column);
@@ -142,13 +173,26 @@ std::string Verifier::find_fault(bool rounded_partial_sums) const {
   }
 
   const auto* references = reinterpret_cast<const Reference*>(references_.data());
-  const auto index = find_first(size_of(grid_), IsWrong{d_, grid_, references, rounded_partial_sums});
+  const auto index =
+      find_first(size_of(grid_), IsWrong{d_, grid_, references, rounded_partial_sums && !is_integer(d_.type)});
   if (!index) return "";
   const Position at = position_of(grid_, *index);
-  for_each_index(1, stream_, CopyElement{d_, at, reinterpret_cast<double*>(found_.data())});
-  const Expected expected = fetch<Reference>(references + *index, stream_).expected;
-  return describe(d_, at) + format(" is %.7g, not %.7g +- %.2g", fetch<double>(found_.data(), stream_), expected.value,
-                                   tolerance(expected, d_.type));
+  for_each_index(1, stream_, CopyElement{d_, at, reinterpret_cast<cf64*>(found_.data())});
+  const ComplexExpected both = fetch<Reference>(references + *index, stream_).expected;
+  const auto actual = fetch<cf64>(found_.data(), stream_);
+  const bool imaginary = error_ratio(actual.imag, both.imag, d_.type) > 1;
+  const Expected expected = imaginary ? both.imag : both.real;
+  return (imaginary ? "the imaginary part of " : "") + describe(d_, at) +
+         format(" is %.10g, not %.10g +- %.2g", imaginary ? actual.imag : actual.real, expected.value,
+                tolerance(expected, d_.type));
+}
+
+double Verifier::relative_error() const {
+  auto* const sums = reinterpret_cast<double*>(found_.data());
+  check_cuda(cudaMemsetAsync(sums, 0, found_.bytes(), stream_), "start measuring the error");
+  for_each_index(size_of(grid_), stream_,
+                 AddSquares{d_, grid_, reinterpret_cast<const Reference*>(references_.data()), sums});
+  return std::sqrt(fetch<double>(sums, stream_) / fetch<double>(sums + 1, stream_));
 }
 
 }  // namespace weft::profiler

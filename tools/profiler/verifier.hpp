@@ -20,12 +20,15 @@ class Verifier {
   // and columns if that would take more than about 2^30 multiply-adds.
   void prepare(const Operands& operands);
 
-  // Fills D with NaN, so that an element left unwritten is found.
+  // Fills D with NaN, or an s32 D with an unlikely number, so that an element left unwritten is found.
   void poison() const;
 
   // What is wrong with D; empty if nothing is. Every element is checked for NaN. `rounded_partial_sums` allows for
   // a split-K whose pieces are rounded to the output type, which cuBLAS may do and Weft may not.
   [[nodiscard]] std::string find_fault(bool rounded_partial_sums) const;
+
+  // In the Frobenius norm, over the elements that have a reference.
+  [[nodiscard]] double relative_error() const;
 
  private:
   template <class Predicate>

@@ -6,8 +6,8 @@
 namespace weft::profiler {
 
 // The columns that describe a problem, in the order of the output.
-inline const std::vector<std::string> problem_columns = {"suite", "m", "n", "k",     "batch_count",
-                                                         "A",     "B", "C", "alpha", "beta"};
+inline const std::vector<std::string> problem_columns = {
+    "suite", "m", "n", "k", "batch_count", "A", "B", "C", "alpha", "beta", "precision", "scales", "variant"};
 
 struct Workload {
   std::vector<Problem> problems;
@@ -25,6 +25,9 @@ struct Sweep {
   std::vector<float> alpha = {1};
   std::vector<float> beta = {0};
   std::vector<OperandSpec> a, b, c;  // left out: the type of A or B, else bf16; row, column and row
+  std::vector<Precision> precision;
+  std::vector<Scales> scales;
+  std::vector<std::string> variant;
 };
 
 // Each item is a number, or start:end or start:end:step with the end included.

@@ -121,10 +121,12 @@ class RowReader {
     };
     const auto operand = [](const std::string& text) {
       const OperandSpec spec = parse_operand(text);
-      if (!spec.order) throw Error("%s has no order; write it as in f16:row or f16:column", quote(text).c_str());
-      return Operand{spec.type, *spec.order};
+      if (!spec.type || !spec.order)
+        throw Error("%s has no order; write it as in f16:row or f16:column", quote(text).c_str());
+      return Operand{*spec.type, *spec.order};
     };
-    return {.suite = read(row, "suite", "", [](const std::string& text) { return text; }),
+    const auto as_is = [](const std::string& text) { return text; };
+    return {.suite = read(row, "suite", "", as_is),
             .m = read(row, "m", nullptr, size),
             .n = read(row, "n", nullptr, size),
             .k = read(row, "k", nullptr, size),
@@ -134,6 +136,9 @@ class RowReader {
             .c = read(row, "C", nullptr, operand),
             .alpha = read(row, "alpha", "1", scalar),
             .beta = read(row, "beta", "0", scalar),
+            .precision = read(row, "precision", "standard", parse_precision),
+            .scales = read(row, "scales", "none", parse_scales),
+            .variant = read(row, "variant", "", as_is),
             .other_cells = other_cells(row)};
   }
 

@@ -30,6 +30,11 @@ std::vector<Number> expand_ranges(const std::vector<std::string>& items, Parse p
   return values;
 }
 
+Type usual_output(Type input) {
+  if (is_integer(input)) return Type::s32;
+  return is_fp8(input) ? Type::bf16 : input == Type::tf32 ? Type::f32 : input;
+}
+
 // Builds one problem; `choose(n)` picks one of n alternatives, and `any_order` gives A or B an order if it has none.
 template <class Choose, class AnyOrder>
 Problem choose_problem(const Sweep& sweep, Choose choose, AnyOrder any_order) {
@@ -37,6 +42,9 @@ Problem choose_problem(const Sweep& sweep, Choose choose, AnyOrder any_order) {
     return values.empty() ? T{} : values[choose(values.size())];
   };
   Problem problem;
+  problem.variant = pick(sweep.variant);
+  problem.precision = pick(sweep.precision);
+  problem.scales = pick(sweep.scales);
   problem.beta = pick(sweep.beta);
   problem.alpha = pick(sweep.alpha);
   const OperandSpec c = pick(sweep.c);
@@ -47,11 +55,10 @@ Problem choose_problem(const Sweep& sweep, Choose choose, AnyOrder any_order) {
   problem.n = pick(sweep.n);
   problem.m = pick(sweep.m);
 
-  const NumberType* input = &number_type(Type::bf16);
-  for (const OperandSpec& given : {b, a}) input = given.type != nullptr ? given.type : input;
+  const Type input = a.type.value_or(b.type.value_or(Type::bf16));
   problem.a = {input, a.order.value_or(any_order(Order::row))};
-  problem.b = {b.type != nullptr ? b.type : input, b.order.value_or(any_order(Order::column))};
-  problem.c = {c.type != nullptr ? c.type : input, c.order.value_or(Order::row)};
+  problem.b = {b.type.value_or(input), b.order.value_or(any_order(Order::column))};
+  problem.c = {c.type.value_or(usual_output(input)), c.order.value_or(Order::row)};
   return problem;
 }
 
