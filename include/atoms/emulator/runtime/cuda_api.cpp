@@ -194,6 +194,13 @@ cudaError_t cudaFree(void* pointer) {
 }
 cudaError_t cudaFreeHost(void* pointer) { return cudaFree(pointer); }
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t) { return cudaFree(pointer); }
+cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned) {
+  if (pointer == nullptr || bytes == 0) return failure(cudaErrorInvalidValue);
+  return adopt(pointer, bytes) ? cudaSuccess : failure(cudaErrorHostMemoryAlreadyRegistered);
+}
+cudaError_t cudaHostUnregister(void* pointer) {
+  return disown(pointer) ? cudaSuccess : failure(cudaErrorHostMemoryNotRegistered);
+}
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   const cudaError_t status = answer(free, memory_bytes - allocated_bytes());

@@ -30,6 +30,14 @@ std::string describe_stray(uintptr_t address) {
   return "in no allocation: a host pointer, freed memory or a wild index";
 }
 
+bool forget(void* pointer, bool adopted) {
+  const std::scoped_lock lock(device_mutex);
+  const auto found = allocations().find(reinterpret_cast<uintptr_t>(pointer));
+  if (found == allocations().end() || found->second.adopted != adopted) return false;
+  allocations().erase(found);
+  return true;
+}
+
 }  // namespace
 
 void* allocate(size_t bytes, cudaMemoryType type) {
@@ -44,11 +52,21 @@ void* allocate(size_t bytes, cudaMemoryType type) {
 }
 
 bool release(void* pointer) {
-  const std::scoped_lock lock(device_mutex);
-  if (allocations().erase(reinterpret_cast<uintptr_t>(pointer)) == 0) return false;
+  if (!forget(pointer, false)) return false;
   std::free(static_cast<Byte*>(pointer) - margin);
   return true;
 }
+
+bool adopt(void* pointer, size_t bytes) {
+  const std::scoped_lock lock(device_mutex);
+  const auto begin = reinterpret_cast<uintptr_t>(pointer);
+  const auto after = allocations().lower_bound(begin + bytes);
+  if (after != allocations().begin() && std::prev(after)->second.range.end > begin) return false;
+  allocations()[begin] = {{begin, begin + bytes}, cudaMemoryTypeHost, true};
+  return true;
+}
+
+bool disown(void* pointer) { return forget(pointer, true); }
 
 const Allocation* find_allocation(uintptr_t address) {
   const auto after = allocations().upper_bound(address);

@@ -339,9 +339,12 @@ void settle(SharedPlace place, uint32_t bytes, Agent agent, Time time);
 struct Allocation {
   Range range;
   cudaMemoryType type;
+  bool adopted = false;
 };
 void* allocate(size_t bytes, cudaMemoryType type);
 bool release(void* pointer);
+bool adopt(void* pointer, size_t bytes);  // host memory, unless part of it is known already
+bool disown(void* pointer);
 const Allocation* find_allocation(uintptr_t address);
 size_t allocated_bytes();
 bool is_allocated(uintptr_t address, size_t bytes);

@@ -41,7 +41,8 @@ std::string real_path(const std::filesystem::path& path) {
 bool is_library_file(const std::string& file) {
   static const std::string include = real_path(std::filesystem::path(__FILE__).parent_path() / "../../..");
   const auto is_in = [&](const char* layer) {
-    return file.starts_with(std::filesystem::path(include).append(layer).string());
+    return file.starts_with(std::filesystem::path(include).append(layer).string()) ||
+           file.find(std::string("/include/weft/") + layer) != std::string::npos;  // installed
   };
   return is_in("layout/") || is_in("tensor/") || is_in("atoms/") || file.find("/include/c++/") != std::string::npos;
 }
