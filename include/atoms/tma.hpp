@@ -6,6 +6,7 @@
 //   copy(tma.store(), shared, coords);                                 // past the edge nothing is written
 #pragma once
 
+#include "../tensor/number.hpp"
 #include "../tensor/partition.hpp"
 #include "barrier.hpp"
 #include "ptx/bulk.hpp"
@@ -102,6 +103,7 @@ struct TmaTile {
     description.box[0] = line;
     description.box[1] = lines / shares;
     description.swizzle_bytes = W::bits == 0 ? 0 : 16 << W::bits;
+    description.rounds_to_tf32 = std::is_same_v<T, tf32>;
     return ptx::encode_tensor_map(description, where);
   }
 

@@ -211,7 +211,24 @@ TensorMapDescription matrix(int element_bytes, uint64_t columns, uint32_t box_co
           .swizzle_bytes = swizzle};
 }
 
+// Each column has its own exponent, and each row its own kind of fraction.
+Bytes load_as_tf32() {
+  auto global = distinct_words(4 * words, 2);
+  TensorMapDescription tensor = matrix(4, 16, 16, 64);
+  for (uint32_t i = 0; i < 16 * 20; ++i) {
+    constexpr uint32_t exponents[] = {0, 1, 254, 255, 127, 128, 100, 30};
+    uint32_t& word = global[i / 16 * tensor.byte_strides[1] / 4 + i % 16];
+    const uint32_t fractions[] = {0, 1, 0x1000, 0x3000, 0x1001, 0xfff, 0x7fffff, 0x7ff000, word & 0x7fffff};
+    word = (i & 8) << 28 | exponents[i % 8] << 23 | fractions[std::min(i / 16, 8U)];
+  }
+  global.upload();
+  tensor.base = global.device();
+  tensor.rounds_to_tf32 = true;
+  return run(load_box<2>, 1, encode_tensor_map(tensor), Box{{0, 0}, 0, 16 * 20 * 4});
+}
+
 void add_tma_cases(Cases& cases) {
+  cases.push_back({"tma_load_tf32", load_as_tf32});
   for (const int swizzle : {0, 32, 64, 128}) {
     const std::string name = "swizzle" + std::to_string(swizzle);
     const uint32_t columns = swizzle == 0 ? 24 : swizzle / 2;

@@ -24,6 +24,7 @@ struct TensorMapDescription {
   uint32_t box[5] = {};
   int swizzle_bytes = 0;         // 0, 32, 64 or 128
   int l2_promotion_bytes = 128;  // 0, 64, 128 or 256
+  bool rounds_to_tf32 = false;   // loads round floats to 10 bits of fraction
 };
 
 namespace detail {
@@ -36,6 +37,7 @@ inline void check_tensor_map(const TensorMapDescription& d, Where where) {
   if (d.rank < 1 || d.rank > 5) refuse(where, "TMA takes 1 to 5 dimensions, not %lld", d.rank);
   if (bytes != 1 && bytes != 2 && bytes != 4 && bytes != 8)
     refuse(where, "TMA takes elements of 1, 2, 4 or 8 bytes, not %lld", bytes);
+  if (d.rounds_to_tf32 && bytes != 4) refuse(where, "TMA rounds only elements of 4 bytes to tf32, not %lld", bytes);
   if (base == 0 || base % 16 != 0) refuse(where, "TMA needs a non-null base aligned to 16 bytes, not 0x%llx", base);
   if (swizzle != 0 && swizzle != 32 && swizzle != 64 && swizzle != 128)
     refuse(where, "TMA swizzles 0, 32, 64 or 128 bytes, not %lld", swizzle);
@@ -95,7 +97,8 @@ inline TensorMap encode_tensor_map(const TensorMapDescription& d, Where where = 
 #else
   static const detail::EncodeTiled encode = detail::find_encoder(where);
   constexpr uint32_t dense[5] = {1, 1, 1, 1, 1};
-  const int type = d.element_bytes == 8 ? 4 : d.element_bytes / 2;  // Unsigned integers: TMA only moves bits.
+  constexpr int tfloat32 = 11;  // The others are unsigned integers, whose bits TMA only moves.
+  const int type = d.rounds_to_tf32 ? tfloat32 : d.element_bytes == 8 ? 4 : d.element_bytes / 2;
   const int swizzle = d.swizzle_bytes == 128 ? 3 : d.swizzle_bytes / 32;
   const int promotion = d.l2_promotion_bytes == 256 ? 3 : d.l2_promotion_bytes / 64;
   const auto try_encoding = [&] {

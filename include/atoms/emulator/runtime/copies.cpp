@@ -10,6 +10,7 @@ struct TensorMapFields {
   static constexpr uint32_t valid = 0x70616d74;
   uint32_t mark = valid;
   std::uint8_t rank, element_bytes, swizzle_bytes;
+  bool rounds_to_tf32;
   Byte* base;
   std::array<uint64_t, 5> extents, byte_strides;
   std::array<uint32_t, 5> box;
@@ -21,6 +22,7 @@ struct Piece {
   uint32_t offset;
   Byte* global;
   uint32_t bytes;
+  bool rounds_to_tf32 = false;
 };
 
 std::vector<Piece> pieces_of_run(SharedPlace place, const void* global, uint32_t bytes, Operation operation) {
@@ -68,7 +70,7 @@ std::vector<Piece> pieces_of_box(SharedPlace place, const ptx::TensorMap* map, c
       const int64_t byte = int64_t{at[0]} * fields.element_bytes + column;
       const int64_t left = static_cast<int64_t>(fields.extents[0]) * fields.element_bytes - byte;
       const uint32_t offset = place.offset + row * pitch + column;
-      Piece piece{offset ^ (offset >> 3 & swizzled_bits), nullptr, 0};
+      Piece piece{offset ^ (offset >> 3 & swizzled_bits), nullptr, 0, fields.rounds_to_tf32};
       if (is_inside && byte >= 0 && left > 0) {
         piece.global = fields.base + row_start + byte;
         // A load stops at the end of the row. A store does not: the H100 writes the whole of the row's last 16 bytes.
@@ -85,6 +87,17 @@ void copy_and_fill(SharedPlace destination, const void* source, uint32_t source_
   Byte* data = data_at(destination);
   if (source_bytes != 0) std::memcpy(data, source, source_bytes);
   std::memset(data + source_bytes, 0, bytes - source_bytes);
+}
+
+// Four floats, to nearest and ties to even.
+void round_to_tf32(Byte* data) {
+  std::array<uint32_t, 4> words{};
+  std::memcpy(words.data(), data, 16);
+  for (uint32_t& word : words) {
+    const bool is_nan = (word & 0x7fffffff) > 0x7f800000;
+    word = (is_nan ? 0x7fffffff : word + 0xfff + (word >> 13 & 1)) & ~0x1fffU;
+  }
+  std::memcpy(data, words.data(), 16);
 }
 
 // An access that stays in flight until its bytes are counted on `barrier`.
@@ -105,6 +118,7 @@ void start_load(Thread& thread, SharedPlace destination, std::vector<Piece> piec
   block->cluster->transfers.push_back({barrier, bytes, access, nullptr, [=, pieces = std::move(pieces)](Time time) {
                                          for (const Piece& piece : pieces) {
                                            copy_and_fill({block, piece.offset}, piece.global, piece.bytes, 16);
+                                           if (piece.rounds_to_tf32) round_to_tf32(data_at({block, piece.offset}));
                                            settle({block, piece.offset}, 16, access.agent, time);
                                          }
                                        }});
@@ -172,6 +186,7 @@ void encode_tensor_map(ptx::TensorMap& map, const ptx::TensorMapDescription& des
   fields.rank = static_cast<std::uint8_t>(description.rank);
   fields.element_bytes = static_cast<std::uint8_t>(description.element_bytes);
   fields.swizzle_bytes = static_cast<std::uint8_t>(description.swizzle_bytes);
+  fields.rounds_to_tf32 = description.rounds_to_tf32;
   fields.base = static_cast<Byte*>(const_cast<void*>(description.base));
   fields.extents = std::to_array(description.extents);
   fields.byte_strides = std::to_array(description.byte_strides);
