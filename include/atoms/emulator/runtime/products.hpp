@@ -139,7 +139,7 @@ class Factors {
     for (int j = 0; j < group; ++j) {
       const double whole = plain[j] + acc[j];
       if (std::isfinite(whole)) {
-        acc[j] = towards_zero((sum[j] + truncated(acc[j] * unit[j])) / unit[j]);
+        acc[j] = towards_zero((sum[j] + truncated(acc[j] * unit[j])) / unit[j]) + 0.0F;  // never -0
         if (is_short) acc[j] = std::bit_cast<float>(std::bit_cast<uint32_t>(acc[j]) & ~0x3ffU);
       } else {
         acc[j] = std::isnan(whole) ? std::bit_cast<float>(0x7fffffff) : static_cast<float>(whole);
