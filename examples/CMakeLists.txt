@@ -1,16 +1,32 @@
 # Each example is built for the GPU and, as NAME_emulated, for the CPU. It checks its own result, so it is also a test.
+# One that needs more than the headers has the line "// Links weft::gemm." or "// Links cuBLAS."
 file(GLOB sources CONFIGURE_DEPENDS *.cu)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  add_executable(${name} "${source}")
-  target_link_libraries(${name} PRIVATE weft::weft)
+  file(STRINGS "${source}" links REGEX "^// Links ")
+
   weft_add_emulated_executable(${name}_emulated "${source}")
   target_link_libraries(${name}_emulated PRIVATE weft::weft)
-
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS gpu RESOURCE_LOCK gpu SKIP_REGULAR_EXPRESSION "no usable GPU")
+  if(links MATCHES "weft::gemm")
+    target_link_libraries(${name}_emulated PRIVATE weft::gemm_emulated)
+  endif()
   add_test(NAME ${name}_emulated COMMAND ${name}_emulated)
   set_tests_properties(${name}_emulated PROPERTIES LABELS emulated)
+
+  if(links MATCHES "cuBLAS" AND NOT TARGET CUDA::cublasLt)
+    message(STATUS "Weft: leaving out ${name}, which needs cuBLAS")
+    continue()
+  endif()
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE weft::weft)
+  if(links MATCHES "weft::gemm")
+    target_link_libraries(${name} PRIVATE weft::gemm)
+  endif()
+  if(links MATCHES "cuBLAS")
+    target_link_libraries(${name} PRIVATE CUDA::cublas CUDA::cublasLt)
+  endif()
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS gpu RESOURCE_LOCK gpu SKIP_REGULAR_EXPRESSION "no usable GPU")
 endforeach()
 
 # Those in plain C++ need only the layout layer.

@@ -197,6 +197,12 @@ WEFT_HOST_DEVICE constexpr auto make_tiled_copy(Atom, Threads, Values) {
                    decltype(detail::lifted<value::copy_tile, detail::Form::tuple>({}, Threads{}, Values{}))>{};
 }
 
+// The threads and values of another tiled copy, through another atom.
+template <CopyAtom Atom, class Other, class Tv, class TileShape>
+WEFT_HOST_DEVICE constexpr TiledCopy<Atom, Tv, TileShape> make_tiled_copy(Atom, TiledCopy<Other, Tv, TileShape>) {
+  return {};
+}
+
 // A copy of a (Rows, Columns) tile by ThreadCount threads, in which consecutive threads take consecutive runs of
 // mode Contiguous.
 template <int ThreadCount, int Contiguous, CopyAtom Atom, int64_t Rows, int64_t Columns>

@@ -60,7 +60,7 @@ struct DescriptorIterator {
 
   [[nodiscard]] WEFT_DEVICE uint64_t descriptor() const { return uint64_t{HighWord} << 32 | low_word; }
   WEFT_DEVICE uint64_t operator*() const { return descriptor(); }
-  WEFT_DEVICE DescriptorIterator operator+(int offset) const {
+  WEFT_HOST_DEVICE DescriptorIterator operator+(int offset) const {
     return {low_word + static_cast<uint32_t>(offset) / static_cast<uint32_t>(16 / sizeof(T))};
   }
 };

@@ -27,9 +27,9 @@ namespace weft {
 namespace detail {
 
 WEFT_CALLS_LAMBDA
-template <class Function, class Argument>
-WEFT_HOST_DEVICE constexpr decltype(auto) call(Function& function, const Argument& argument) {
-  return function(argument);
+template <class Function, class... Arguments>
+WEFT_HOST_DEVICE constexpr decltype(auto) call(Function& function, const Arguments&... arguments) {
+  return function(arguments...);
 }
 
 }  // namespace detail
@@ -66,6 +66,16 @@ template <AnyTensor S, AnyTensor D, class Function>
 WEFT_HOST_DEVICE constexpr void transform(const S& source, D&& destination, Function function, Where where = {}) {
   for_each_index(detail::lifted<value::common_size, detail::Form::tuple>(where, source.shape(), destination.shape()),
                  [&](auto i) { destination(i) = static_cast<ElementOf<D>>(detail::call(function, source(i))); });
+}
+
+// destination(i) = function(first(i), second(i))
+template <AnyTensor A, AnyTensor B, AnyTensor D, class Function>
+WEFT_HOST_DEVICE constexpr void transform(const A& first, const B& second, D&& destination, Function function,
+                                          Where where = {}) {
+  common_size(first, second, where);
+  for_each_index(common_size(first, destination, where), [&](auto i) {
+    destination(i) = static_cast<ElementOf<D>>(detail::call(function, first(i), second(i)));
+  });
 }
 
 // One element at a time, converting if the types differ. For wider accesses, copy through an atom.

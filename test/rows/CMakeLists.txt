@@ -1,0 +1,1 @@
+weft_add_device_test(rows_test rows_test.cu)
