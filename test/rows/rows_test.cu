@@ -45,7 +45,7 @@ template <class Tiling>
 __global__ void reduce_tile(float* results) {
   const auto share = [](auto tensor) {
     if constexpr (CopyAtom<Tiling>) {
-      return Tiling::get_slice(threadIdx.x).partition_S(tensor);
+      return make_tiled_copy(VectorCopy<float, 1>{}, Tiling{}).get_slice(threadIdx.x).partition_S(tensor);
     } else {
       return Tiling::get_slice(threadIdx.x).partition_C(tensor);
     }
