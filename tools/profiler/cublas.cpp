@@ -199,8 +199,8 @@ std::vector<Contender> Cublas::candidates(const Operands& operands, const Adjust
       const Matrices x = with_column_major_output(given);
       lt.set_scales(x);
       check(cublasLtMatmul(handle, lt.matmul.get(), &scalars.alpha, x.a.data, lt.a.get(), x.b.data, lt.b.get(),
-                           &scalars.beta, x.c.data, lt.c.get(), writable(x.d), lt.d.get(), &proposal.algo,
-                           workspace_.data(), workspace_.bytes(), stream_),
+                           &scalars.beta, is_fp8(x.d.type) && given.c.empty() ? nullptr : x.c.data, lt.c.get(),
+                           writable(x.d), lt.d.get(), &proposal.algo, workspace_.data(), workspace_.bytes(), stream_),
             "cublasLtMatmul");
     };
     contenders.emplace_back(Provider::cublas, format("cublasLtMatmul#%d", ++number), rotating(call, operands));

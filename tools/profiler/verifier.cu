@@ -174,7 +174,7 @@ std::string Verifier::find_fault(bool rounded_partial_sums) const {
 
   const auto* references = reinterpret_cast<const Reference*>(references_.data());
   const auto index =
-      find_first(size_of(grid_), IsWrong{d_, grid_, references, rounded_partial_sums && !is_integer(d_.type)});
+      find_first(size_of(grid_), IsWrong{d_, grid_, references, rounded_partial_sums && d_.type != Type::s32});
   if (!index) return "";
   const Position at = position_of(grid_, *index);
   for_each_index(1, stream_, CopyElement{d_, at, reinterpret_cast<cf64*>(found_.data())});

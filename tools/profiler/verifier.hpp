@@ -24,7 +24,8 @@ class Verifier {
   void poison() const;
 
   // What is wrong with D; empty if nothing is. Every element is checked for NaN. `rounded_partial_sums` allows for
-  // a split-K whose pieces are rounded to the output type, which cuBLAS may do and Weft may not.
+  // a split-K whose pieces are rounded to the output type, or for integers scaled in fp32, which cuBLAS may do and Weft
+  // may not.
   [[nodiscard]] std::string find_fault(bool rounded_partial_sums) const;
 
   // In the Frobenius norm, over the elements that have a reference.
