@@ -45,8 +45,24 @@ struct MmaSync {
   }
 
  private:
+  // The low half of each byte, as a whole one.
+  template <class Pair>
+  static WEFT_DEVICE uint32_t widened(uint32_t word) {
+    return (word & 0x0F0F0F0F) + (Pair::lowest < 0 ? (word & 0x08080808) * 0x1E : 0);
+  }
+
   static WEFT_DEVICE void multiply(const Word* a, const Word* b, ElementC* c) {
-    if constexpr (WEFT_SM >= first_with_whole || first_with_piece == 0) {
+    if constexpr (WEFT_SM >= 90 && numbers > K) {
+      // From sm_90 the 4-bit form is a slow library routine. Both operands are reordered alike along K.
+      WEFT_UNROLL
+      for (int shift = 0; shift < 8; shift += 4) {
+        Word a_bytes[2 * steps];
+        Word b_bytes[steps];
+        for_each_index(Int<2 * steps>{}, [&](int i) { a_bytes[i] = widened<T>(a[i] >> shift); });
+        for_each_index(Int<steps>{}, [&](int i) { b_bytes[i] = widened<TB>(b[i] >> shift); });
+        ptx::mma<16, 8, K, s8>(c, a_bytes, b_bytes);
+      }
+    } else if constexpr (WEFT_SM >= first_with_whole || first_with_piece == 0) {
       ptx::mma<16, 8, numbers, T, TB>(c, a, b);
     } else {
       WEFT_UNROLL

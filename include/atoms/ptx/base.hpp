@@ -47,6 +47,21 @@ WEFT_DEVICE int opaque(int value) {
   return value;
 }
 
+// The same for a pointer into shared or global memory. What it was worked out from cannot be worked out again.
+template <bool Shared, class T>
+WEFT_DEVICE T* opaque(T* pointer) {
+#ifndef WEFT_EMULATED
+  if constexpr (Shared) {
+    return static_cast<T*>(
+        __cvta_shared_to_generic(static_cast<uint32_t>(opaque(static_cast<int>(shared_address(pointer))))));
+  } else {
+    asm volatile("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+  }
+#endif
+  return pointer;
+}
+
 // How far an arrival publishes ordinary stores, and how far a wait sees them.
 enum class Scope : std::uint8_t { block, cluster };
 

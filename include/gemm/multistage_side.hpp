@@ -1,0 +1,145 @@
+// One operand's way from global memory into the stages of the multistage mainloop. All threads take part.
+#pragma once
+
+#include "../atoms/cp_async.hpp"
+#include "../atoms/unaligned.hpp"
+#include "multistage_atoms.hpp"
+
+namespace weft {
+
+// Without cp.async, or without the alignment that it needs, a stage waits in registers.
+WEFT_HOST_DEVICE constexpr bool loads_asynchronously(const Config& config) {
+  return WEFT_SM != 75 && (config.aligned || bits_of(config.math) >= 32);
+}
+
+// The same tensor, with its start held in registers. The compiler would work it out afresh in each pass of a loop.
+template <bool Wanted = true, AnyTensor T>
+WEFT_DEVICE auto held(const T& tensor) {
+  auto start = tensor.data();
+  if constexpr (Wanted) start.base = ptx::opaque < decltype(start)::space == Space::shared > (start.base);
+  return make_tensor(start, tensor.layout());
+}
+
+// Global is (rows, k), and contiguous in mode M. Tiles are Rows x Depth elements.
+template <Config config, class Global, Major M, int Rows, int Depth>
+class MultistageSide {
+  using T = ElementOf<Global>;
+  using Atoms = MultistageAtoms<config>;
+  static constexpr int threads = 32 * config.warps.m * config.warps.n;
+  static constexpr bool asynchronous = loads_asynchronously(config);
+  static constexpr int contiguous = M == Major::k ? 1 : 0;
+  static constexpr bool transposes = Atoms::staged_major(M) != M;
+  static constexpr bool realigns = !config.aligned && sizeof(T) == 2;
+  static_assert(config.aligned || sizeof(T) > 1, "weft: 8-bit and 4-bit operands must be aligned");
+  static constexpr int run = realigns || (config.aligned && !transposes) ? 16 / sizeof(T) : 1;
+  using Atom = std::conditional_t<asynchronous, CpAsync<T, run>, VectorCopy<T, run>>;
+  using Runs = Int<Rows * Depth / (threads * run)>;
+
+ public:
+  static constexpr Major staged_major = Atoms::staged_major(M);
+  using TileShape = Shape<Int<Rows>, Int<Depth>>;
+
+ private:
+  // To transpose, a warp takes one sector from each of 4 rows, which then meet in no bank.
+  using Patch =
+      std::conditional_t<transposes, Shape<Int<Rows>, Int<(threads > 8 * Rows ? threads / Rows : 8)>>, TileShape>;
+  using Copy = decltype(make_coalesced_copy<threads, contiguous>(Atom{}, Patch{}));
+
+ public:
+  // The stage in flight, if it passes through registers.
+  using Waiting =
+      std::conditional_t<realigns, UnalignedRun<T>[Runs::value], decltype(make_tensor<T>(Int<Runs::value * run>{}))>;
+
+  WEFT_DEVICE MultistageSide(const Global& global, void* memory, int tile, int thread)
+      : global_(global), memory_(static_cast<T*>(memory)), tile_(tile), thread_(thread) {}
+
+  // (rows, k, stage)
+  [[nodiscard]] WEFT_DEVICE auto staged() const {
+    using Stages = typename Atoms::template Staged<T, staged_major, Rows, Depth, asynchronous ? config.stages : 2>;
+    return make_tensor(make_smem_ptr(memory_), Stages{});
+  }
+
+  // The first k-tile that needs bounds checks.
+  [[nodiscard]] WEFT_DEVICE int whole_end() const {
+    return (tile_ + 1) * Rows <= size<0>(global_) ? size<1>(global_) / Depth : 0;
+  }
+
+  // fetch(k_tile, stage) for the tiles before that.
+  [[nodiscard]] WEFT_DEVICE auto whole_fetcher() const {
+    const auto slice = Copy::get_slice(thread_);
+    return [from = held(source(slice)), to = held(slice.partition_D(staged()))](int k_tile, int stage)
+               WEFT_INLINE { copy(Copy{}, from(_, _, _, k_tile), to(_, _, _, stage)); };
+  }
+
+  // Into a stage, or into a Waiting. Unless Hoisted, its addresses take no registers between calls.
+  template <bool Hoisted, class To>
+  WEFT_DEVICE void fetch(int k_tile, To& to) const {
+    const auto slice = Copy::get_slice(Hoisted ? thread_ : ptx::opaque(thread_));
+    const Tensor from = source(slice)(_, _, _, k_tile);
+    const Shape<int, int> extent(size<0>(global_), size<1>(global_));
+    const Tensor coords =
+        slice.partition_S(local_tile(make_identity_tensor(extent), TileShape{}, make_coord(tile_, k_tile)));
+    if constexpr (asynchronous) {
+      const int cut = short_run_in_corner(k_tile);
+      const auto bounds =
+          make_shape(get<0>(extent) - (contiguous == 0 ? cut : 0), get<1>(extent) - (contiguous == 1 ? cut : 0));
+      copy_padded(Copy{}, from, slice.partition_D(staged())(_, _, _, to), coords, bounds);
+    } else if constexpr (realigns) {
+      for_each_index(Runs{}, [&](int i) {
+        const auto at = coords(i * run);
+        to[i].load(&from(i * run), get<contiguous>(at), room_from(at));
+      });
+    } else {
+      copy_padded(Copy{}, from, to, coords, extent);
+    }
+  }
+
+  // Adds the runs that fetch left out, once the rest has arrived.
+  WEFT_DEVICE void complete_corner(int k_tile, int stage) const {
+    const int count = short_run_in_corner(k_tile);
+    if (count == 0) return;
+    __syncthreads();
+    const Tensor from = local_tile(global_, TileShape{}, make_coord(tile_, k_tile));
+    const Shape<int, int> extent(size<0>(global_) - tile_ * Rows, size<1>(global_) - k_tile * Depth);
+    WEFT_NO_UNROLL
+    for (int i = ptx::opaque(thread_); i < get<1 - contiguous>(extent) * run; i += threads) {
+      const int line = i / run, place = get<contiguous>(extent) - count + i % run;
+      const auto at = contiguous == 0 ? make_coord(place, line) : make_coord(line, place);
+      if (elem_less(at, extent)) staged()(_, _, stage)(at) = from(at);
+    }
+  }
+
+  WEFT_DEVICE void land(const Waiting& waiting, int stage) const {
+    const Tensor to = Copy::get_slice(thread_).partition_D(staged())(_, _, _, stage);
+    if constexpr (realigns) {
+      for_each_index(Runs{}, [&](int i) { waiting[i].store(&to(i * run)); });
+    } else {
+      copy(Copy{}, waiting, to);
+    }
+  }
+
+ private:
+  [[nodiscard]] WEFT_DEVICE auto source(const typename Copy::Slice& slice) const {
+    return slice.partition_S(local_tile(global_, TileShape{}, make_coord(tile_, _)));
+  }
+
+  // The matrix's very last run may be short, and end an allocation. cp.async would not read past it, but
+  // compute-sanitizer reports that it does; so fetch leaves out the short runs of that one tile.
+  [[nodiscard]] WEFT_DEVICE int short_run_in_corner(int k_tile) const {
+    const bool corner = (tile_ + 1) * Rows >= size<0>(global_) && (k_tile + 1) * Depth >= size<1>(global_);
+    return corner ? size<contiguous>(global_) & (run - 1) : 0;
+  }
+
+  // Elements from a coordinate to the end of its line; not positive if it is outside.
+  template <class At>
+  [[nodiscard]] WEFT_DEVICE int room_from(const At& at) const {
+    return get<1 - contiguous>(at) < size<1 - contiguous>(global_) ? size<contiguous>(global_) - get<contiguous>(at)
+                                                                   : 0;
+  }
+
+  Global global_;
+  T* memory_;
+  int tile_, thread_;
+};
+
+}  // namespace weft
