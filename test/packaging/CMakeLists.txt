@@ -28,3 +28,13 @@ foreach(layer tensor atoms gemm)
   add_packaging_test(headers.${layer} check-headers ${layer} "${CMAKE_CXX_COMPILER}" ${toolkit} -DWEFT_EMULATED
                      -Wno-unknown-pragmas -include atoms/emulator/prelude.hpp)
 endforeach()
+
+set(WEFT_PYTHON "" CACHE STRING "An interpreter that has the dev group of pyproject.toml; ./run-tests makes one")
+if(WEFT_PYTHON AND WEFT_INSTALL)
+  foreach(way git wheel)
+    add_packaging_test(python.${way} check-python ${way} "${PROJECT_BINARY_DIR}" "${WEFT_PYTHON}")
+    set_tests_properties(packaging.python.${way} PROPERTIES LABELS python COST 100)
+  endforeach()
+else()
+  message(STATUS "Weft: leaving out the Python tests, which need WEFT_PYTHON")
+endif()

@@ -16,7 +16,7 @@ fail() {
 # Makes ./weft, a git repository of the checkout as it is now, committed or not.
 make_repository() {
   mkdir weft
-  cp -r "$checkout"/{CMakeLists.txt,README.md,cmake,examples,include,src,test,tools} weft
+  cp -r "$checkout"/{CMakeLists.txt,README.md,cmake,examples,include,pyproject.toml,python,src,test,tools} weft
   git -C weft init --quiet --initial-branch=main
   git -C weft add --all
   git -C weft -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit --quiet --message=Test
