@@ -1,6 +1,6 @@
 """Trains an MLP whose weights are split between processes, and checks its losses against one process.
 
-    torchrun --nproc-per-node=2 python/examples/tensor_parallel.py
+torchrun --nproc-per-node=2 python/examples/tensor_parallel.py
 """
 
 import os

@@ -97,7 +97,7 @@ def test_swizzles():
         (lambda: Layout((4, 2.5)), TypeError, "2.5 is a float"),
         (lambda: Layout(2**64), weft.Error, "^overflow"),
         (lambda: Layout((4, -1)), weft.Error, "negative"),
-        (lambda: Swizzle(3, 0, 1), weft.Error, "a swizzle needs"),
+        (lambda: Swizzle(3, 0, 1), weft.Error, "Swizzle<3,0,1> needs"),
         (lambda: weft.complement(Layout((4, 2), (1, 3))), ValueError, "^the layout overlaps itself"),
         (lambda: weft.cosize((4, 8)), weft.Error, "^cosize needs a layout"),
         (lambda: weft.atom("mma.m1n1"), weft.Error, "mma.m1n1"),

@@ -121,10 +121,20 @@ def test_strides_of_out(numbers, kind):
 
 @pytest.mark.parametrize("kind", IN_PLACE)
 def test_nothing_is_copied(numbers, kind):
+    calls = set()
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            calls.add(function.__name__)
+            return function(*arguments, **options or {})
+
     a, b, out = (IN_PLACE[kind](numbers) for _ in range(3))
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+    strided = COPIED["no unit stride"](numbers)
+    with Watch():
         weft.matmul(a, b, out=out)
-    assert "aten::copy_" not in {event.name for event in profile.events()}
+        assert "__setitem__" not in calls
+        weft.matmul(a, strided, out=out)
+        assert "__setitem__" in calls
 
 
 def test_random_views(numbers):

@@ -14,7 +14,8 @@ HERE = Path(__file__).parent
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.complex64])
 @pytest.mark.parametrize(
-    ("of_a", "of_b"), [((6, 5), (5, 4)), ((2, 3, 5), (5, 4)), ((3, 5), (2, 5, 4)), ((2, 1, 3, 5), (3, 5, 4)), ((5,), (5, 4))]
+    ("of_a", "of_b"),
+    [((6, 5), (5, 4)), ((2, 3, 5), (5, 4)), ((3, 5), (2, 5, 4)), ((2, 1, 3, 5), (3, 5, 4)), ((5,), (5, 4))],
 )
 @pytest.mark.parametrize("transposed", [False, True])
 def test_gradients_are_those_of_pytorch(numbers, dtype, of_a, of_b, transposed):
@@ -65,7 +66,9 @@ def test_a_weights_gradient_needs_no_copy(numbers):
 
 def test_compiles_into_one_graph(device):
     model = mlp(weft.torch.Linear, device)
-    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend="inductor" if device == "cuda" else "aot_eager")
+    compiled = torch.compile(
+        model, fullgraph=True, dynamic=True, backend="inductor" if device == "cuda" else "aot_eager"
+    )
     for rows in (9, 14):
         x = torch.randn(2, rows, 24, device=device)
         torch.testing.assert_close(step(compiled, x), step(model, x))

@@ -1,5 +1,7 @@
 """Pictures, the steps of an operation, atoms, and what an access to memory costs."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -33,10 +33,16 @@ def _save(ctx: Any, inputs: tuple[Tensor, Tensor, Tensor | None, str], output: T
     ctx.save_for_backward(a if b.requires_grad else None, b if a.requires_grad else None)
 
 
+def _rows_flatten(x: Any) -> bool:
+    """A DTensor's leading dimensions flatten only if none is split, or the first is split evenly."""
+    split = {placement.dim for placement in getattr(x, "placements", ()) if placement.is_shard()} - {x.ndim - 1}
+    return not split or (split == {0} and x.shape[0] % x.device_mesh.size() == 0)
+
+
 def _gradient(left: Tensor, right: Tensor, shape: torch.Size, column_major: bool, precision: str) -> Tensor:
     """left @ right, summed to `shape`, and in its operand's order so that accumulating it needs no transpose."""
-    if len(shape) == 2 and left.ndim > 2:  # the sum over the batch becomes part of the product
-        left, right = left.mT.flatten(0, -2).mT, right.flatten(0, -2)
+    if len(shape) == 2 and left.ndim > 2 and _rows_flatten(left.mT) and _rows_flatten(right):
+        left, right = left.mT.flatten(0, -2).mT, right.flatten(0, -2)  # the product does the sum over the batch
     product: Tensor = (
         _matmul(right.mT, left.mT, None, precision).mT if column_major else _matmul(left, right, None, precision)
     )
@@ -68,7 +74,7 @@ def _autocast(x: Tensor) -> Tensor:
 
 def matmul(a: Tensor, b: Tensor, bias: Tensor | None = None, *, precision: Precision = "standard") -> Tensor:
     """torch.matmul(a, b) + bias, where bias has an element for each of b's columns. Follows autocast."""
-    if torch.amp.is_autocast_available(a.device.type) and torch.is_autocast_enabled(a.device.type):
+    if not a.is_meta and torch.is_autocast_enabled(a.device.type):
         a, b, bias = _autocast(a), _autocast(b), None if bias is None else _autocast(bias)
     if not (a.is_floating_point() or a.is_complex()) or a.dtype.itemsize == 1:
         raise TypeError(f"a has dtype {a.dtype}, which has no gradient here: use weft.matmul")
