@@ -22,6 +22,7 @@ else()
 endif()
 # These take far longer to optimise than to run.
 set_source_files_properties(${typed_sources} PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(laws.cpp property_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 weft_add_host_test(layout_test laws.cpp property_test.cpp ${typed_sources} LIBRARIES weft_layout_core)
 target_compile_definitions(layout_test PRIVATE "WEFT_REFERENCE_TABLES=\"${WEFT_REFERENCE_TABLES}\"")
