@@ -9,23 +9,31 @@
 
 namespace weft {
 
-template <Config config, class Mma, class Types>
+// Writer is made from its `output`, and takes the sums from shared memory to D.
+template <Config config, class Mma, class Types, bool transposes = takes_transposed(config),
+          class Writer = OutputWriter<Types>>
 class BlockEpilogue {
   static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, threads = Mma::thread_count;
 
   using Sum = typename Mma::ElementC;
   static constexpr int run = 16 / sizeof(Sum);
-  static constexpr bool transposes = takes_transposed(config);
+  using Target = std::remove_cvref_t<decltype(Writer::output)>;
+  static constexpr bool fused = !std::is_same_v<Target, Output>;
 
  public:
   static constexpr bool reuses_stages = true;
 
   struct Params {
-    Output output;
+    Target output;
     int cluster_pieces;
   };
   static Params make_params(const Problem& problem, const Dealing& dealing, void* /*workspace*/, Where /*where*/) {
     return {Output::of<Types>(problem), dealing.cluster_pieces};
+  }
+  template <class Call>
+  static Params make_params(const Problem& /*problem*/, const Dealing& dealing, void* /*workspace*/, Where /*where*/,
+                            const Call& call) {
+    return {call.fusion, dealing.cluster_pieces};
   }
 
   struct Storage {
@@ -48,27 +56,42 @@ class BlockEpilogue {
     }
     const Tensor staged = make_tensor(make_smem_ptr(storage_.sums), StagedSums<tile_m, tile_n>{});
     copy(VectorCopy<Sum, 2>{}, accumulator, slice.partition_C(staged));
-    write(staged, {work.m * tile_m, work.n * tile_n}, work);
+    write(staged, {work.row_shift + work.m * tile_m, work.n * tile_n}, work);
   }
 
-  WEFT_DEVICE void advance(bool /*all*/) {}
+  WEFT_DEVICE void advance([[maybe_unused]] const Work& work, bool /*all*/) {
+    if constexpr (fused) {
+      if (started_) return;
+      started_ = true;
+      writer_.template prefetch<tile_m, tile_n, threads>(work, thread_);
+    }
+  }
   template <class Stages>
   WEFT_DEVICE void finish(Stages& /*stages*/) {}
 
  private:
   WEFT_DEVICE void sync() const { ptx::named_barrier_sync(1, threads); }
 
+  static WEFT_DEVICE constexpr int lines_together() {
+    if constexpr (fused) {
+      return Writer::lines_together;
+    } else {
+      return config.math == Math::half ? 1 : 2;  // a complex number has sums in two lines
+    }
+  }
+
   template <class Staged>
   WEFT_DEVICE void write(const Staged& staged, Coord<int, int> corner, const Work& work) {
     int first = 0;
     int end = size<0>(staged);
+    if (work.row_end != Work{}.row_end) end = min(end, work.row_end - get<0>(corner));
     int batch = work.batch + work.piece * writer_.output.piece_batches;
 #if WEFT_SM >= 90
     if (peers_ > 1) {
       const int rank = static_cast<int>(ptx::cluster_rank());
       const int room = writer_.output.lines - get<0>(corner);
       const int lines = room < end ? room : end;
-      constexpr int together = config.math == Math::half ? 1 : 2;  // a complex number has sums in two lines
+      constexpr int together = lines_together();
       const int share = together * ceil_div(lines, together * peers_);
       first = rank * share;
       end = first + share < lines ? first + share : lines;
@@ -116,10 +139,11 @@ class BlockEpilogue {
     }
   }
 
-  const OutputWriter<Types> writer_;
+  const Writer writer_;
   Storage& storage_;
   const int peers_;
   const int thread_;
+  bool started_ = false;
 };
 
 }  // namespace weft

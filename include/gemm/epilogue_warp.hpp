@@ -1,16 +1,14 @@
 // The epilogue of a persistent wgmma kernel. Each warp stores its own rows, a piece of 16 x 64 at a time, through its
 // own corner of shared memory, so warps never wait for each other.
 //
-// In the common case (no C) store() only moves the results into spare registers. The pieces leave one by one in
-// advance(), by TMA, while the tensor cores are already on the next tile. 32-bit results go in pieces half as wide,
-// and the first half of them leaves at once.
+// store() only moves the results into spare registers. The pieces leave one by one in advance(), by TMA, while the
+// tensor cores are already on the next tile; then the same registers receive that tile's C. 32-bit results go in
+// pieces half as wide, the first half of them at once; with a C they take the general path, as other types do.
 #pragma once
 
-#include "../atoms/ldmatrix.hpp"
-#include "../atoms/mma_sync.hpp"
-#include "../atoms/tma.hpp"
 #include "output.hpp"
 #include "ragged_store.hpp"
+#include "staged_piece.hpp"
 #include "stream_k.hpp"
 
 namespace weft {
@@ -20,19 +18,17 @@ class WarpEpilogue {
   static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, warps = Mma::thread_count / 32;
   static constexpr int width = tile_n % 64 == 0 ? 64 : tile_n & -tile_n;
   static_assert(width >= 16, "weft: a persistent kernel's tile.n must be a multiple of 16");
-  using TileShape = Shape<Int<tile_m>, Int<tile_n>>;
   static constexpr int values = tile_m * tile_n / Mma::thread_count, piece_values = width / 2;
   static constexpr int pieces = values / piece_values;
 
-  // A warp's part of a wgmma accumulator is laid out as mma.sync's.
-  using WarpMma = TiledMma<MmaSync<f16>>;
   using Bits = std::uint16_t;  // f16 or bf16, once rounded
-  using RoundedPiece = SharedLayout<Bits, Major::k, 16, width>;
-  using Tma = TmaTile<Bits, RoundedPiece>;
-  using WideTile = SharedLayout<uint32_t, Major::k, 16, width / 2>;
-  using WideTma = TmaTile<uint32_t, WideTile>;
+  using Rounded = StagedPiece<Bits, width>;
+  using Wide = StagedPiece<uint32_t, width / 2>;
   using Sum = typename Mma::ElementC;
   static constexpr bool has_16_bit_type = Types::template has_size<2>, has_32_bit_type = Types::template has_size<4>;
+  static constexpr bool takes_c = has_16_bit_type && std::is_same_v<Sum, float>;
+  static constexpr bool always_holds = takes_c && !has_32_bit_type && !Types::template has_size<1> &&
+                                       !Types::template has_size<8> && !Types::template has_size<16>;
 
   // A promoted mainloop has taken the spare registers of a large tile.
   static constexpr bool defers = !is_promoted(config.math) || values <= 64;
@@ -49,19 +45,11 @@ class WarpEpilogue {
     bool has_map;
   };
   static Params make_params(const Problem& problem, const Dealing& dealing, void* workspace, Where where) {
-    Params params = {{}, Output::of<Types>(problem), {}, bytes_of(problem.d.type) == 2, false};
+    const int bytes = bytes_of(problem.d.type), batches = problem.batches * dealing.global_pieces;
+    Params params = {{}, Output::of<Types>(problem), {}, bytes == 2, false};
     if (dealing.stream_k) params.partials = StreamKWorkspace::in(workspace, dealing);
-    // TMA stores whole 16-byte units, which would spill over the end of a ragged row.
-    const bool in_units = is_aligned(problem.d) && bytes_of(problem.d.type, problem.n) % 16 == 0;
-    const auto encode = [&]<class T, class Tile>(TmaTile<T, Tile>) {
-      if (!in_units || bytes_of(problem.d.type) != sizeof(T)) return;
-      params.has_map = true;
-      params.map = TmaTile<T, Tile>::encode(
-          params.output.d.template batch<T, Major::k>(problem.m, problem.n, problem.batches * dealing.global_pieces), 1,
-          where);
-    };
-    if constexpr (has_16_bit_type) encode(Tma{});
-    if constexpr (has_32_bit_type) encode(WideTma{});
+    if constexpr (has_16_bit_type) params.has_map |= bytes == 2 && Rounded::encode(params.map, problem.d, batches, where);
+    if constexpr (has_32_bit_type) params.has_map |= bytes == 4 && Wide::encode(params.map, problem.d, batches, where);
     return params;
   }
 
@@ -84,37 +72,47 @@ class WarpEpilogue {
 
   template <class Accumulator>
   WEFT_DEVICE void store(const Work& work, Accumulator& accumulator) {
+    if (work.k_begin == work.k_end) {
+      if (holds()) return write_without_product(place_of(work));
+      clear(accumulator);
+    }
+    if constexpr (!std::is_integral_v<Sum>) {
+      if (holds()) scale_and_add(work, accumulator);
+    }
     if (work.helpers > 0) params_.partials.collect(accumulator, work.helpers, warps, warp_, fresh_lane());
     const int lane = fresh_lane();
-    tile_ = {work.m, work.n};
-    batch_ = work.batch + work.piece * params_.output.piece_batches;
-    // Integers are scaled in double, which is left to the general path.
-    const bool plain =
-        !work.unfinished && writer_.beta == 0 && (std::is_integral_v<Sum> ? writer_.alpha == 1 : writer_.alpha != 0);
-    if (plain && (is_rounded() || is_wide())) {
-      if constexpr (!std::is_integral_v<Sum>) {
-        if (writer_.alpha != 1) transform(accumulator, accumulator, [&](float sum) { return writer_.alpha * sum; });
-      }
+    tile_ = place_of(work);
+    if (holds() && !work.unfinished) {
       if (is_wide()) {
         hold_wide(accumulator, lane);
       } else {
         Types::visit(params_.output.type, [&](auto type) { hold<typename decltype(type)::Element>(accumulator); });
       }
-      next_piece_ = 0;
-      if constexpr (!defers) send(true);
+      turn_ = 0;
+      if constexpr (!defers) send_rest();
       return;
     }
     if (work.unfinished) {
       params_.partials.hand_on(accumulator, warps, warp_, lane);
-    } else {
+    } else if constexpr (!always_holds) {
       write_now(accumulator, lane);
     }
+    turn_ = pieces;
     clear(held_);  // shows the compiler that the lines above may use its registers
   }
 
-  // Sends one more piece of the last tile, if any is left. Before the next store(), it must have been told `all`.
-  WEFT_DEVICE void advance(bool all) {
-    if constexpr (defers) send(all);
+  // Moves one more piece, if any is left. Before store(work), it must have been told `all`.
+  WEFT_DEVICE void advance(const Work& work, bool all) {
+    if constexpr (defers) {
+      WEFT_NO_UNROLL
+      for (bool more = true; more && turn_ < (adds_c(work) ? pieces + c_turns : pieces); more = all, ++turn_) {
+        if (turn_ < pieces) {
+          send(turn_);
+        } else if constexpr (takes_c) {
+          receive(place_of(work), turn_ - pieces);
+        }
+      }
+    }
   }
 
   // After the last tile the mainloop's stages are free, and take all its pieces at once, with no waiting between.
@@ -124,65 +122,139 @@ class WarpEpilogue {
     static_assert(sizeof(Stages) >= warps * sizeof(AllPieces),
                   "weft: the stages must be at least the size of a tile of D");
     const int lane = fresh_lane();
-    if (defers && is_rounded() && next_piece_ == 0 && params_.has_map) {
+    if (defers && is_rounded() && turn_ == 0 && params_.has_map && !tile_.cuts(get<0>(tile_.corner), tile_m)) {
       const Tensor staged = reinterpret_cast<AllPieces*>(&stages)[warp_].tensor();
       ptx::named_barrier_sync(1, Mma::thread_count);
-      stage(recast<Bits>(held_).with(Layout<Int<values>>{}), staged, lane);
+      RowsCopy<Bits, 2>::put(recast<Bits>(held_).with(Layout<Int<values>>{}), staged, lane);
+      publish_staged();
       WEFT_NO_UNROLL
-      for (int piece = 0; piece < pieces && lane == 0; ++piece)
-        ship<Tma, width>(staged(_, _, piece), piece * piece_values);
-    } else {
-      advance(true);
+      for (int piece = 0; piece < pieces && lane == 0; ++piece) {
+        Rounded::ship(staged(_, _, piece), params_.map, corner(tile_, piece * piece_values), tile_.batch);
+        ptx::bulk_commit();
+      }
+    } else if constexpr (defers) {
+      send_rest();
     }
     if (lane == 0) ptx::bulk_wait_read<0>();
   }
 
  private:
-  // stmatrix takes two 16 x 8 accumulators that lie side by side.
-  struct SideBySide {
-    using TileC = Shape<_16, _16>;
-    using ThreadValuesC = fragment::MmaA<16, 2>;
+  static constexpr int c_turns = pieces + 2;  // a piece of C lands two turns after it was asked for
+  static constexpr int no_end = Work{}.row_end;
+
+  struct Place {
+    Coord<int, int> corner;
+    int batch = 0;
+    int row_end = no_end;
+
+    // Whether another group has some of these rows, which TMA would overwrite.
+    [[nodiscard]] WEFT_DEVICE bool cuts(int row, int rows) const { return row_end != no_end && row_end - row < rows; }
   };
 
-  [[nodiscard]] WEFT_DEVICE bool is_rounded() const { return has_16_bit_type && params_.sixteen_bits; }
-  [[nodiscard]] WEFT_DEVICE bool is_wide() const { return has_32_bit_type && !is_rounded() && params_.has_map; }
+  [[nodiscard]] WEFT_DEVICE Place place_of(const Work& work) const {
+    return {{work.row_shift + work.m * tile_m, work.n * tile_n},
+            work.batch + work.piece * params_.output.piece_batches,
+            work.row_end};
+  }
+  [[nodiscard]] WEFT_DEVICE Coord<int, int> corner(const Place& tile, int first_value) const {
+    return corner_of_piece<Mma, tile_m, tile_n>(tile.corner, warp_, first_value);
+  }
+  [[nodiscard]] WEFT_DEVICE int row_end(const Place& tile) const { return min(tile.row_end, params_.output.lines); }
+  template <class T>
+  [[nodiscard]] WEFT_DEVICE Window<T> window(const Operand& x, bool crosses, const Place& tile,
+                                             Coord<int, int> at) const {
+    return {x, crosses, tile.batch, at, {row_end(tile), params_.output.length}};
+  }
 
-  WEFT_DEVICE void send(bool all) {
-    WEFT_NO_UNROLL
-    for (bool more = true; more && next_piece_ < pieces; more = all, ++next_piece_) {
-      const int lane = fresh_lane();
-      Tensor words = make_tensor<uint32_t>(Int<piece_words>{});
-      with_piece<piece_words>(held_, next_piece_, [&](const auto& piece) { copy(piece, words); });
-      if constexpr (has_32_bit_type) {
-        if (is_wide()) send_wide(words, held_words + next_piece_ * piece_words, lane);
+  [[nodiscard]] WEFT_DEVICE bool is_rounded() const { return always_holds || (has_16_bit_type && params_.sixteen_bits); }
+  [[nodiscard]] WEFT_DEVICE bool is_wide() const { return has_32_bit_type && !is_rounded() && params_.has_map; }
+  [[nodiscard]] WEFT_DEVICE bool adds_c(const Work& work) const {
+    return takes_c && is_rounded() && writer_.beta != 0 && !work.unfinished;
+  }
+  // Integers are scaled in double, which is left to the general path.
+  [[nodiscard]] WEFT_DEVICE bool holds() const {
+    if (takes_c && is_rounded()) return true;
+    return (is_rounded() || is_wide()) && writer_.beta == 0 && (!std::is_integral_v<Sum> || writer_.alpha == 1);
+  }
+
+  // Comes before stream-K's sum, which needs the registers that C is in.
+  template <class Accumulator>
+  WEFT_DEVICE void scale_and_add(const Work& work, Accumulator& accumulator) {
+    if (writer_.alpha != 1) {
+      if (writer_.alpha == 0) clear(accumulator);  // it may not be a number
+      transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
+    }
+    if constexpr (takes_c) {
+      if (!adds_c(work)) return;
+      if constexpr (!defers) {
+        clear(held_);
+        WEFT_NO_UNROLL
+        for (int turn = 0; turn < c_turns; ++turn) receive(place_of(work), turn);
       }
-      if constexpr (has_16_bit_type) {
-        if (is_rounded()) send_rounded(recast<Bits>(words), lane);
-      }
+      Types::visit(params_.output.type, [&](auto type) WEFT_INLINE {
+        using T = typename decltype(type)::Element;
+        if constexpr (sizeof(T) == 2) {
+          for_each_index(Int<values>{}, [&](int i) {
+            accumulator(i) = fmaf(writer_.beta, widened_half<T>(held_(i / 2), i % 2), accumulator(i));
+          });
+        }
+      });
     }
   }
 
-  // The buffer of the last piece but one.
-  WEFT_DEVICE int free_buffer(int lane) {
-    if (lane == 0) ptx::bulk_wait_read<1>();
-    __syncwarp();
-    return buffer_ ^= 1;
+  WEFT_DEVICE void receive(const Place& tile, int turn) {
+    const int lane = fresh_lane();
+    const Tensor staged = staging_.rounded.tensor()(_, _, turn % 2);
+    if (turn >= 2) {
+      ptx::cp_async_wait<1>();
+      __syncwarp();
+      with_piece<piece_words>(held_, turn - 2, [&](const auto& piece) {
+        Tensor landed = recast<Bits>(piece);
+        RowsCopy<Bits, 2>::get(staged, landed, lane);
+      });
+    }
+    await_shipments<0>(lane);
+    if (turn < pieces) {
+      const Output& output = params_.output;
+      Rounded::fetch(window<Bits>(output.c, output.c_crosses, tile, corner(tile, turn * piece_values)), staged, lane);
+    }
+    ptx::cp_async_commit();
   }
 
-  template <class Rounded>
-  WEFT_DEVICE void send_rounded(const Rounded& rounded, int lane) {
-    if (!params_.has_map) return store_ragged(rounded, next_piece_, lane);
-    const Tensor staged = staging_.rounded.tensor()(_, _, free_buffer(lane));
-    stage(rounded, staged, lane);
-    if (lane == 0) ship<Tma, width>(staged, next_piece_ * piece_values);
+  WEFT_DEVICE void send_rest() {
+    WEFT_NO_UNROLL
+    for (; turn_ < pieces; ++turn_) send(turn_);
   }
 
-  template <class Words>
-  WEFT_DEVICE void send_wide(const Words& words, int first_value, int lane) {
-    const Tensor staged = staging_.wide.tensor()(_, _, free_buffer(lane));
-    copy(VectorCopy<uint32_t, 2>{}, words, WarpMma::get_slice(lane).partition_C(staged));
-    publish();
-    if (lane == 0) ship<WideTma, width / 2>(staged, first_value);
+  WEFT_DEVICE void send(int piece) {
+    const int lane = fresh_lane();
+    Tensor words = make_tensor<uint32_t>(Int<piece_words>{});
+    with_piece<piece_words>(held_, piece, [&](const auto& held) { copy(held, words); });
+    if constexpr (has_32_bit_type) {
+      if (is_wide()) send_staged<Wide>(words, staging_.wide, held_words + piece * piece_words, lane);
+    }
+    if constexpr (has_16_bit_type) {
+      if (!is_rounded()) return;
+      if (!params_.has_map) return store_ragged(recast<Bits>(words), piece, lane);
+      send_staged<Rounded>(recast<Bits>(words), staging_.rounded, piece * piece_values, lane);
+    }
+  }
+
+  template <class Piece, class Words, class Buffers>
+  WEFT_DEVICE void send_staged(const Words& words, Buffers& buffers, int first_value, int lane) {
+    using Word = ElementOf<Words>;
+    await_shipments<1>(lane);
+    const Tensor staged = buffers.tensor()(_, _, buffer_ ^= 1);
+    RowsCopy<Word, 2>::put(words, staged, lane);
+    publish_staged();
+    const Coord<int, int> at = corner(tile_, first_value);
+    if (tile_.cuts(get<0>(at), 16)) {
+      if (get<0>(at) < tile_.row_end) Piece::store(staged, window<Word>(params_.output.d, false, tile_, at), lane);
+      if (lane == 0) ptx::bulk_commit();
+    } else if (lane == 0) {
+      Piece::ship(staged, params_.map, at, tile_.batch);
+      ptx::bulk_commit();
+    }
   }
 
   template <class Accumulator>
@@ -194,61 +266,10 @@ class WarpEpilogue {
       for_each_index(Int<pieces>{}, [&](int piece) WEFT_INLINE {
         Tensor words = make_tensor<uint32_t>(Int<piece_words>{});
         take(words, piece * piece_words);
-        send_wide(words, piece * piece_words, lane);
+        send_staged<Wide>(words, staging_.wide, piece * piece_words, lane);
       });
       take(held_, held_words);
     }
-  }
-
-  template <class Accumulator>
-  WEFT_DEVICE void write_now(const Accumulator& accumulator, int lane) {
-    if (lane == 0) ptx::bulk_wait_read<0>();
-    __syncwarp();
-    const Tensor staged = make_tensor(make_smem_ptr(staging_.sums), StagedSums<16, width>{});
-    WEFT_NO_UNROLL
-    for (int piece = 0; piece < pieces; ++piece) {
-      with_piece<piece_values>(accumulator, piece, [&](const auto& sums) {
-        copy(VectorCopy<Sum, 2>{}, sums, WarpMma::get_slice(lane).partition_C(staged));
-      });
-      __syncwarp();
-      writer_.template write<32>(staged, corner(piece * piece_values), 0, 16, batch_, lane);
-      __syncwarp();
-    }
-  }
-
-  static WEFT_DEVICE int fresh_lane() { return ptx::opaque(static_cast<int>(threadIdx.x)) & 31; }
-
-  template <class Rounded, class Staged>
-  static WEFT_DEVICE void stage(const Rounded& rounded, const Staged& staged, int lane) {
-    const auto tiled = make_tiled_copy_C(Stmatrix<Bits>{}, SideBySide{});
-    copy(tiled, rounded, tiled.get_slice(lane).partition_D(staged));
-    publish();
-  }
-
-  static WEFT_DEVICE void publish() {
-    ptx::fence_proxy_async();
-    __syncwarp();
-  }
-
-  // By one lane.
-  template <class Tile, int Width, class Staged>
-  WEFT_DEVICE void ship(const Staged& staged, int first_value) const {
-    const auto [row, column] = corner(first_value);
-    const Tensor coords = shifted(make_identity_tensor(Shape<int, int, int>{}), make_coord(row, column, batch_));
-    copy(TmaStore<Tile>{params_.map}, staged, local_tile(coords, Shape<_16, Int<Width>>{}, Coord<_0, _0, _0>{}));
-    ptx::bulk_commit();
-  }
-
-  template <class Rounded>
-  WEFT_DEVICE void store_ragged(const Rounded& rounded, int piece, int lane) const {
-    const Output& output = params_.output;
-    const auto [row, column] = corner(piece * piece_values);
-    const int tile_start = get<1>(tile_) * tile_n;
-    const int end = tile_start + tile_n < output.length ? tile_start + tile_n : output.length;
-    if (row >= output.lines || column >= end) return;
-    const Tensor d = output.d.template matrix<Bits, Major::k>(batch_, output.lines, output.length);
-    RaggedStore<width>::store(staging_.ragged, rounded, shifted(d, make_coord(row, column)),
-                              {output.lines - row, end - column}, column == tile_start, lane);
   }
 
   template <class T, class Accumulator>
@@ -262,20 +283,49 @@ class WarpEpilogue {
     }
   }
 
-  // Registers can only be named by constants, so each piece is a case of its own.
-  template <int Length, class Fragment, class Use>
-  static WEFT_DEVICE void with_piece(const Fragment& fragment, int piece, Use use) {
-    constexpr int count = static_size<typename Fragment::Layout> / Length;
-    const Tensor by_piece = fragment.with(Layout<Shape<Int<Length>, Int<count>>>{});
-    [&]<int... I>(detail::Indices<I...>) {
-      ((piece == I ? use(by_piece(_, int{I})) : void()), ...);
-    }(detail::IndicesBelow<count>{});
+  template <class Accumulator>
+  WEFT_DEVICE void write_now(const Accumulator& accumulator, int lane) {
+    await_shipments<0>(lane);
+    const Tensor staged = make_tensor(make_smem_ptr(staging_.sums), StagedSums<16, width>{});
+    WEFT_NO_UNROLL
+    for (int piece = 0; piece < pieces; ++piece) {
+      with_piece<piece_values>(accumulator, piece, [&](const auto& sums) {
+        copy(VectorCopy<Sum, 2>{}, sums, share_of_rows<2>(staged, lane));
+      });
+      __syncwarp();
+      const Coord<int, int> at = corner(tile_, piece * piece_values);
+      const int rows = tile_.cuts(get<0>(at), 16) ? tile_.row_end - get<0>(at) : 16;
+      writer_.template write<32>(staged, at, 0, rows, tile_.batch, lane);
+      __syncwarp();
+    }
   }
 
-  // Where a piece starts in D: at the first of its values in the warp's first lane.
-  [[nodiscard]] WEFT_DEVICE Coord<int, int> corner(int first_value) const {
-    const Tensor tile = local_tile(make_identity_tensor(Shape<int, int>{}), TileShape{}, tile_);
-    return Mma::get_slice(warp_ * 32).partition_C(tile)(first_value);
+  // D = beta * C. With no K, advance() has not run, so the last tile's pieces must stay where they are.
+  WEFT_DEVICE void write_without_product(const Place& tile) const {
+    const Output& output = params_.output;
+    Types::visit(output.type, [&](auto type) WEFT_INLINE {
+      using T = typename decltype(type)::Element;
+      if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
+        const Window<T> c = window<T>(output.c, output.c_crosses, tile, tile.corner);
+        const Window<T> d = window<T>(output.d, false, tile, tile.corner);
+        WEFT_NO_UNROLL
+        for (int index = warp_ * 32 + fresh_lane(); index < tile_m * tile_n; index += Mma::thread_count) {
+          const Coord<int, int> at(index / tile_n, index % tile_n);
+          if (d.holds(at)) d.tensor(at) = T(writer_.beta == 0 ? 0 : writer_.beta * static_cast<float>(c.tensor(at)));
+        }
+      }
+    });
+  }
+
+  template <class Words>
+  WEFT_DEVICE void store_ragged(const Words& rounded, int piece, int lane) const {
+    const Output& output = params_.output;
+    const auto [row, column] = corner(tile_, piece * piece_values);
+    const int tile_start = get<1>(tile_.corner), end = min(tile_start + tile_n, output.length);
+    if (row >= row_end(tile_) || column >= end) return;
+    const Tensor d = output.d.template matrix<Bits, Major::k>(tile_.batch, output.lines, output.length);
+    RaggedStore<width>::store(staging_.ragged, rounded, shifted(d, make_coord(row, column)),
+                              {row_end(tile_) - row, end - column}, column == tile_start, lane);
   }
 
   const Params& params_;
@@ -283,9 +333,8 @@ class WarpEpilogue {
   const int warp_;
   Staging& staging_;
   Tensor<Registers<uint32_t, held_words>, Layout<Int<held_words>>> held_;
-  Coord<int, int> tile_;
-  int batch_ = 0;
-  int next_piece_ = pieces;
+  Place tile_;
+  int turn_ = pieces;  // first the pieces of the last tile leave, then those of C come
   int buffer_ = 0;
 };
 

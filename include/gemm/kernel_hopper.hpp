@@ -58,7 +58,7 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
       for (Work work; scheduler.next(work);) {
         Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
         MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator, thread,
-                            [&](bool last) { epilogue.advance(last); });
+                            [&](bool last) { epilogue.advance(work, last); });
         epilogue.store(work, accumulator);
         if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
       }

@@ -8,9 +8,10 @@
 namespace weft {
 
 // With many pieces there are few outputs, so Groups groups of threads each sum every Groups-th piece.
-template <class Types, int Groups, class Piece = float>
+template <class Types, int Groups, class Piece = float, class Writer = OutputWriter<Types>>
 struct SumKernel {
-  using Sum = typename OutputWriter<Types>::Real;
+  using Sum = typename Writer::Real;
+  using Target = std::remove_cvref_t<decltype(Writer::output)>;
   static constexpr int group_threads = Groups == 1 ? 128 : 32, threads = Groups * group_threads,
                        blocks_per_sm = 1024 / threads;
   static constexpr bool is_compiled = true;
@@ -20,12 +21,16 @@ struct SumKernel {
   struct Params {
     const Piece* pieces;  // with D's lines, padded to a multiple of 4
     Layout<Shape<int, int, int, int>, Stride<int64_t, _1, int64_t, int64_t>> layout;  // (line, place, batch, piece)
-    Output output;
+    Target output;
     Divisor tiles_along, tiles_across;
   };
 
   static void launch(const Problem& p, const AnyMatrix& pieces, int count, const LaunchContext& context) {
-    const Output output = Output::of<Types>(p);
+    launch_into(Output::of<Types>(p), p, pieces, count, context);
+  }
+
+  static void launch_into(const Target& output, const Problem& p, const AnyMatrix& pieces, int count,
+                          const LaunchContext& context) {
     const int along = ceil_div(output.length, tile_length), across = ceil_div(output.lines, tile_lines);
     const Params params = {static_cast<const Piece*>(pieces.data),
                            {{output.lines, output.length, p.batches, count},
@@ -55,7 +60,7 @@ struct SumKernel {
     const int count = elem_less(at, extent) ? size<1>(runs) : 0;
     const Tensor staged = slice.partition_D(storage.tensor())(_, 0, 0, _);  // (4, group)
     ptx::griddepcontrol_wait();
-    const OutputWriter<Types> writer(params.output);
+    const Writer writer(params.output);
 
     Tensor sums = make_tensor<Sum>(_4{});
     clear(sums);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../atoms/mma_sync.hpp"
+#include "../atoms/shared_layouts.hpp"
 
 namespace weft {
 

@@ -1,0 +1,137 @@
+// A warp's piece of a matrix, 16 rows by Width, on its way through shared memory. From sm_90.
+#pragma once
+
+#include "../atoms/ldmatrix.hpp"
+#include "../atoms/ptx/cp_async.hpp"
+#include "../atoms/tma.hpp"
+#include "window.hpp"
+
+namespace weft {
+
+// Addresses made from it stay out of the mainloop's registers.
+WEFT_DEVICE int fresh_lane() { return ptx::opaque(static_cast<int>(threadIdx.x)) & 31; }
+
+// use(the piece-th run of Length values). Registers can only be named by constants, so each is a case of its own.
+template <int Length, class Fragment, class Use>
+WEFT_DEVICE void with_piece(Fragment& fragment, int piece, Use use) {
+  constexpr int count = static_size<typename Fragment::Layout> / Length;
+  const Tensor by_piece = fragment.with(Layout<Shape<Int<Length>, Int<count>>>{});
+  [&]<int... I>(detail::Indices<I...>) {
+    ((piece == I ? use(by_piece(_, int{I})) : void()), ...);
+  }(detail::IndicesBelow<count>{});
+}
+
+// Where the piece that starts with a lane's `first_value` lies in a warp's rows of the accumulator.
+template <class Mma, int TileM, int TileN>
+WEFT_DEVICE Coord<int, int> corner_of_piece(Coord<int, int> tile_corner, int warp, int first_value) {
+  const Tensor tile = shifted(make_identity_tensor(Shape<Int<TileM>, Int<TileN>>{}), tile_corner);
+  return Mma::get_slice(warp * 32).partition_C(tile)(first_value);
+}
+
+// Between a lane's share of the rows and shared memory.
+template <class Word, int Run>
+struct RowsCopy {
+  static constexpr bool by_matrices = sizeof(Word) == 2 && Run == 2;
+  struct SideBySide {
+    using TileC = Shape<_16, _16>;
+    using ThreadValuesC = fragment::MmaA<16, 2>;
+  };
+
+  template <class Values, class Staged>
+  static WEFT_DEVICE void put(const Values& values, const Staged& staged, int lane) {
+    if constexpr (by_matrices) {
+      const auto tiled = make_tiled_copy_C(Stmatrix<Word>{}, SideBySide{});
+      copy(tiled, values, tiled.get_slice(lane).partition_D(staged));
+    } else {
+      copy(VectorCopy<Word, Run>{}, values, share_of_rows<Run>(staged, lane));
+    }
+  }
+
+  template <class Staged, class Values>
+  static WEFT_DEVICE void get(const Staged& staged, Values& values, int lane) {
+    if constexpr (by_matrices) {
+      const auto tiled = make_tiled_copy_C(Ldmatrix<Word>{}, SideBySide{});
+      copy(tiled, tiled.get_slice(lane).partition_S(staged), values);
+    } else {
+      copy(VectorCopy<Word, Run>{}, share_of_rows<Run>(staged, lane), values);
+    }
+  }
+};
+
+// Between shared and global memory. The whole warp calls each function.
+template <class Word, int Width>
+struct StagedPiece {
+  using Layout = SharedLayout<Word, Major::k, 16, Width>;
+  using Tma = TmaTile<Word, Layout>;
+  static constexpr int run = 16 / sizeof(Word);
+
+  // TMA stores whole 16-byte units, which would spill over the end of a ragged row.
+  static bool encode(ptx::TensorMap& map, const AnyMatrix& x, int batches, Where where) {
+    if (x.order != Order::row || !is_aligned(x) || x.columns % run != 0) return false;
+    map = Tma::encode(
+        Operand::of(x).batch<Word, Major::k>(static_cast<int>(x.rows), static_cast<int>(x.columns), batches), 1, where);
+    return true;
+  }
+
+  // Zeros arrive past the edge. It is there after cp_async_commit, cp_async_wait and __syncwarp.
+  template <class Staged>
+  static WEFT_DEVICE void fetch(const Window<Word>& from, const Staged& staged, int lane) {
+    if (from.has_runs_of(run)) {
+      for_each_index(Int<ceil_div(16 * Width, 32 * run)>{}, [&](int i) {
+        const Coord<int, int> at = place(run * (lane + 32 * i));
+        if (Width == run && lane >= 16) return;
+        ptx::cp_async<16>(ptx::shared_address(&staged(at)), &from.tensor(at), from.holds(at) ? 16 : 0);
+      });
+      return;
+    }
+    constexpr int together = 8;
+    WEFT_NO_UNROLL
+    for (int first = lane; first < 16 * Width; first += 32 * together) {
+      Word words[together];
+      for_each_index(Int<together>{}, [&](int i) {
+        const Coord<int, int> at = place(first + 32 * i);
+        words[i] = from.holds(at) ? from.tensor(at) : Word{};
+      });
+      for_each_index(Int<together>{}, [&](int i) { staged(place(first + 32 * i)) = words[i]; });
+    }
+  }
+
+  // For any alignment, order and edge.
+  template <class Staged>
+  static WEFT_DEVICE void store(const Staged& staged, const Window<Word>& to, int lane) {
+    __syncwarp();
+    WEFT_NO_UNROLL
+    for (int index = lane; index < 16 * Width; index += 32) {
+      const Coord<int, int> at = place(index);
+      if (to.holds(at)) to.tensor(at) = staged(at);
+    }
+  }
+
+  // By one lane, after publish_staged(). Finish it with bulk_commit.
+  template <class Staged>
+  static WEFT_DEVICE void ship(const Staged& staged, const ptx::TensorMap& map, Coord<int, int> corner, int batch) {
+    const Tensor coords =
+        shifted(make_identity_tensor(Shape<int, int, int>{}), make_coord(get<0>(corner), get<1>(corner), batch));
+    copy(TmaStore<Tma>{map}, staged, local_tile(coords, Shape<_16, Int<Width>>{}, Coord<_0, _0, _0>{}));
+  }
+
+ private:
+  static WEFT_DEVICE Coord<int, int> place(int index) {
+    const auto [column, row] = idx2crd(index, Shape<Int<Width>, _16>{});
+    return {row, column};
+  }
+};
+
+WEFT_DEVICE void publish_staged() {
+  ptx::fence_proxy_async();
+  __syncwarp();
+}
+
+// Until all but the warp's newest Pending shipments have left shared memory.
+template <int Pending>
+WEFT_DEVICE void await_shipments(int lane) {
+  if (lane == 0) ptx::bulk_wait_read<Pending>();
+  __syncwarp();
+}
+
+}  // namespace weft
