@@ -72,17 +72,27 @@ class WarpEpilogue {
 
   template <class Accumulator>
   WEFT_DEVICE void store(const Work& work, Accumulator& accumulator) {
-    if (work.k_begin == work.k_end) {
-      if (holds()) return write_without_product(place_of(work));
-      clear(accumulator);
+    const bool no_product = work.k_begin == work.k_end || writer_.alpha == 0;
+    if (no_product && holds()) {
+      turn_ = min(turn_, pieces);
+      if (!work.unfinished) write_without_product(place_of(work));
+      return;
     }
-    if constexpr (!std::is_integral_v<Sum>) {
-      if (holds()) scale_and_add(work, accumulator);
+    if (work.helpers > 0) {
+      params_.partials.collect(accumulator, work.helpers, warps, warp_, fresh_lane());
+      clear(held_);
     }
-    if (work.helpers > 0) params_.partials.collect(accumulator, work.helpers, warps, warp_, fresh_lane());
     const int lane = fresh_lane();
     tile_ = place_of(work);
     if (holds() && !work.unfinished) {
+      if constexpr (!defers) clear(held_);
+      if constexpr (takes_c) {
+        WEFT_NO_UNROLL
+        for (int turn = 0; turn < c_turns && writer_.beta != 0 && !awaits_c(work); ++turn) receive(tile_, turn);
+      }
+      if constexpr (!std::is_integral_v<Sum>) {
+        if (writer_.alpha != 1) transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
+      }
       if (is_wide()) {
         hold_wide(accumulator, lane);
       } else {
@@ -95,7 +105,7 @@ class WarpEpilogue {
     if (work.unfinished) {
       params_.partials.hand_on(accumulator, warps, warp_, lane);
     } else if constexpr (!always_holds) {
-      write_now(accumulator, lane);
+      write_now(accumulator, no_product, lane);
     }
     turn_ = pieces;
     clear(held_);  // shows the compiler that the lines above may use its registers
@@ -105,7 +115,7 @@ class WarpEpilogue {
   WEFT_DEVICE void advance(const Work& work, bool all) {
     if constexpr (defers) {
       WEFT_NO_UNROLL
-      for (bool more = true; more && turn_ < (adds_c(work) ? pieces + c_turns : pieces); more = all, ++turn_) {
+      for (bool more = true; more && turn_ < (awaits_c(work) ? pieces + c_turns : pieces); more = all, ++turn_) {
         if (turn_ < pieces) {
           send(turn_);
         } else if constexpr (takes_c) {
@@ -163,43 +173,19 @@ class WarpEpilogue {
   template <class T>
   [[nodiscard]] WEFT_DEVICE Window<T> window(const Operand& x, bool crosses, const Place& tile,
                                              Coord<int, int> at) const {
-    return {x, crosses, tile.batch, at, {row_end(tile), params_.output.length}};
+    return {x, crosses, ptx::opaque(tile.batch), at, {row_end(tile), params_.output.length}};
   }
 
   [[nodiscard]] WEFT_DEVICE bool is_rounded() const { return always_holds || (has_16_bit_type && params_.sixteen_bits); }
   [[nodiscard]] WEFT_DEVICE bool is_wide() const { return has_32_bit_type && !is_rounded() && params_.has_map; }
-  [[nodiscard]] WEFT_DEVICE bool adds_c(const Work& work) const {
-    return takes_c && is_rounded() && writer_.beta != 0 && !work.unfinished;
+  // Whether C comes while the tile multiplies. Stream-K's sum needs the registers that it would be in.
+  [[nodiscard]] WEFT_DEVICE bool awaits_c(const Work& work) const {
+    return defers && takes_c && is_rounded() && writer_.beta != 0 && !work.unfinished && work.helpers == 0;
   }
   // Integers are scaled in double, which is left to the general path.
   [[nodiscard]] WEFT_DEVICE bool holds() const {
     if (takes_c && is_rounded()) return true;
     return (is_rounded() || is_wide()) && writer_.beta == 0 && (!std::is_integral_v<Sum> || writer_.alpha == 1);
-  }
-
-  // Comes before stream-K's sum, which needs the registers that C is in.
-  template <class Accumulator>
-  WEFT_DEVICE void scale_and_add(const Work& work, Accumulator& accumulator) {
-    if (writer_.alpha != 1) {
-      if (writer_.alpha == 0) clear(accumulator);  // it may not be a number
-      transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
-    }
-    if constexpr (takes_c) {
-      if (!adds_c(work)) return;
-      if constexpr (!defers) {
-        clear(held_);
-        WEFT_NO_UNROLL
-        for (int turn = 0; turn < c_turns; ++turn) receive(place_of(work), turn);
-      }
-      Types::visit(params_.output.type, [&](auto type) WEFT_INLINE {
-        using T = typename decltype(type)::Element;
-        if constexpr (sizeof(T) == 2) {
-          for_each_index(Int<values>{}, [&](int i) {
-            accumulator(i) = fmaf(writer_.beta, widened_half<T>(held_(i / 2), i % 2), accumulator(i));
-          });
-        }
-      });
-    }
   }
 
   WEFT_DEVICE void receive(const Place& tile, int turn) {
@@ -215,7 +201,7 @@ class WarpEpilogue {
     }
     await_shipments<0>(lane);
     if (turn < pieces) {
-      const Output& output = params_.output;
+      const Output& output = fresh(params_.output);
       Rounded::fetch(window<Bits>(output.c, output.c_crosses, tile, corner(tile, turn * piece_values)), staged, lane);
     }
     ptx::cp_async_commit();
@@ -249,7 +235,7 @@ class WarpEpilogue {
     publish_staged();
     const Coord<int, int> at = corner(tile_, first_value);
     if (tile_.cuts(get<0>(at), 16)) {
-      if (get<0>(at) < tile_.row_end) Piece::store(staged, window<Word>(params_.output.d, false, tile_, at), lane);
+      if (get<0>(at) < tile_.row_end) Piece::store(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
       if (lane == 0) ptx::bulk_commit();
     } else if (lane == 0) {
       Piece::ship(staged, params_.map, at, tile_.batch);
@@ -276,6 +262,13 @@ class WarpEpilogue {
   WEFT_DEVICE void hold(const Accumulator& accumulator) {
     if constexpr (sizeof(T) != 2) {
       clear(held_);  // never reached; a path that left it alone would keep its registers busy
+    } else if (takes_c && writer_.beta != 0) {
+      for_each_index(Int<held_words>{}, [&](int i) {
+        const auto with_c = [&](int half) {
+          return fmaf(writer_.beta, widened_half<T>(held_(i), half), accumulator(2 * i + half));
+        };
+        round_pair(with_c(0), with_c(1), reinterpret_cast<T*>(&held_(i)));
+      });
     } else {
       for_each_index(Int<held_words>{}, [&](int i) {
         round_pair(accumulator(2 * i), accumulator(2 * i + 1), reinterpret_cast<T*>(&held_(i)));
@@ -284,7 +277,7 @@ class WarpEpilogue {
   }
 
   template <class Accumulator>
-  WEFT_DEVICE void write_now(const Accumulator& accumulator, int lane) {
+  WEFT_DEVICE void write_now(const Accumulator& accumulator, bool no_product, int lane) {
     await_shipments<0>(lane);
     const Tensor staged = make_tensor(make_smem_ptr(staging_.sums), StagedSums<16, width>{});
     WEFT_NO_UNROLL
@@ -292,6 +285,7 @@ class WarpEpilogue {
       with_piece<piece_values>(accumulator, piece, [&](const auto& sums) {
         copy(VectorCopy<Sum, 2>{}, sums, share_of_rows<2>(staged, lane));
       });
+      if (no_product) clear(share_of_rows<2>(staged, lane));
       __syncwarp();
       const Coord<int, int> at = corner(tile_, piece * piece_values);
       const int rows = tile_.cuts(get<0>(at), 16) ? tile_.row_end - get<0>(at) : 16;
@@ -302,14 +296,15 @@ class WarpEpilogue {
 
   // D = beta * C. With no K, advance() has not run, so the last tile's pieces must stay where they are.
   WEFT_DEVICE void write_without_product(const Place& tile) const {
-    const Output& output = params_.output;
+    const Output& output = fresh(params_.output);
     Types::visit(output.type, [&](auto type) WEFT_INLINE {
       using T = typename decltype(type)::Element;
       if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
         const Window<T> c = window<T>(output.c, output.c_crosses, tile, tile.corner);
         const Window<T> d = window<T>(output.d, false, tile, tile.corner);
         WEFT_NO_UNROLL
-        for (int index = warp_ * 32 + fresh_lane(); index < tile_m * tile_n; index += Mma::thread_count) {
+        for (int value = 0; value < values; ++value) {
+          const int index = value * Mma::thread_count + warp_ * 32 + fresh_lane();
           const Coord<int, int> at(index / tile_n, index % tile_n);
           if (d.holds(at)) d.tensor(at) = T(writer_.beta == 0 ? 0 : writer_.beta * static_cast<float>(c.tensor(at)));
         }

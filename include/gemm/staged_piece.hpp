@@ -8,7 +8,11 @@
 
 namespace weft {
 
-// Addresses made from it stay out of the mainloop's registers.
+// What is computed from these is computed on the spot. Hoisted, it would take registers that the mainloop needs.
+template <class T>
+WEFT_DEVICE const T& fresh(const T& parameter) {
+  return *reinterpret_cast<const T*>(reinterpret_cast<const char*>(&parameter) + ptx::opaque(0));
+}
 WEFT_DEVICE int fresh_lane() { return ptx::opaque(static_cast<int>(threadIdx.x)) & 31; }
 
 // use(the piece-th run of Length values). Registers can only be named by constants, so each is a case of its own.
@@ -58,7 +62,8 @@ struct RowsCopy {
   }
 };
 
-// Between shared and global memory. The whole warp calls each function.
+// Between shared and global memory. The whole warp calls each function, and its lanes go round each loop together:
+// a divergent loop would cost the mainloop its uniform registers.
 template <class Word, int Width>
 struct StagedPiece {
   using Layout = SharedLayout<Word, Major::k, 16, Width>;
@@ -86,13 +91,13 @@ struct StagedPiece {
     }
     constexpr int together = 8;
     WEFT_NO_UNROLL
-    for (int first = lane; first < 16 * Width; first += 32 * together) {
+    for (int first = 0; first < 16 * Width; first += 32 * together) {
       Word words[together];
       for_each_index(Int<together>{}, [&](int i) {
-        const Coord<int, int> at = place(first + 32 * i);
+        const Coord<int, int> at = place(first + lane + 32 * i);
         words[i] = from.holds(at) ? from.tensor(at) : Word{};
       });
-      for_each_index(Int<together>{}, [&](int i) { staged(place(first + 32 * i)) = words[i]; });
+      for_each_index(Int<together>{}, [&](int i) { staged(place(first + lane + 32 * i)) = words[i]; });
     }
   }
 
@@ -101,8 +106,8 @@ struct StagedPiece {
   static WEFT_DEVICE void store(const Staged& staged, const Window<Word>& to, int lane) {
     __syncwarp();
     WEFT_NO_UNROLL
-    for (int index = lane; index < 16 * Width; index += 32) {
-      const Coord<int, int> at = place(index);
+    for (int first = 0; first < 16 * Width; first += 32) {
+      const Coord<int, int> at = place(first + lane);
       if (to.holds(at)) to.tensor(at) = staged(at);
     }
   }

@@ -28,6 +28,7 @@ struct StreamKWorkspace {
     copy(VectorCopy<ElementOf<Accumulator>>{}, accumulator, share<Accumulator>(slot, lane));
     __syncwarp();
     if (lane == 0) ptx::st_release(flags + slot, ready);
+    __syncwarp();  // or the compiler takes the loop over tiles for divergent, and spills
   }
 
   template <class Accumulator>
