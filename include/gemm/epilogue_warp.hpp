@@ -48,7 +48,8 @@ class WarpEpilogue {
     const int bytes = bytes_of(problem.d.type), batches = problem.batches * dealing.global_pieces;
     Params params = {{}, Output::of<Types>(problem), {}, bytes == 2, false};
     if (dealing.stream_k) params.partials = StreamKWorkspace::in(workspace, dealing);
-    if constexpr (has_16_bit_type) params.has_map |= bytes == 2 && Rounded::encode(params.map, problem.d, batches, where);
+    if constexpr (has_16_bit_type)
+      params.has_map |= bytes == 2 && Rounded::encode(params.map, problem.d, batches, where);
     if constexpr (has_32_bit_type) params.has_map |= bytes == 4 && Wide::encode(params.map, problem.d, batches, where);
     return params;
   }
@@ -76,31 +77,31 @@ class WarpEpilogue {
     if (no_product && holds()) {
       turn_ = min(turn_, pieces);
       if (!work.unfinished) write_without_product(place_of(work));
+      __syncwarp();
       return;
     }
-    if (work.helpers > 0) {
-      params_.partials.collect(accumulator, work.helpers, warps, warp_, fresh_lane());
-      clear(held_);
-    }
-    const int lane = fresh_lane();
     tile_ = place_of(work);
-    if (holds() && !work.unfinished) {
-      if constexpr (!defers) clear(held_);
-      if constexpr (takes_c) {
+    if (awaits_c(work)) return hold_with_c(accumulator);
+    if (work.helpers > 0) params_.partials.collect(accumulator, work.helpers, warps, warp_, fresh_lane());
+    const int lane = fresh_lane();
+    // Where there is a general path too, this one would cost the largest tile a spill.
+    if constexpr (takes_c && (always_holds || !defers)) {
+      if (is_rounded() && writer_.beta != 0 && !work.unfinished && (!defers || work.helpers > 0)) {
+        clear(held_);
         WEFT_NO_UNROLL
-        for (int turn = 0; turn < c_turns && writer_.beta != 0 && !awaits_c(work); ++turn) receive(tile_, turn);
+        for (int turn = 0; turn < c_turns; ++turn) receive(tile_, turn);
+        return hold_with_c(accumulator);
       }
+    }
+    if (holds() && !work.unfinished && (always_holds || writer_.beta == 0)) {
       if constexpr (!std::is_integral_v<Sum>) {
         if (writer_.alpha != 1) transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
       }
       if (is_wide()) {
         hold_wide(accumulator, lane);
-      } else {
-        Types::visit(params_.output.type, [&](auto type) { hold<typename decltype(type)::Element>(accumulator); });
+        return start_sending();
       }
-      turn_ = 0;
-      if constexpr (!defers) send_rest();
-      return;
+      return hold<false>([&](auto /*type*/, int i) { return accumulator(i); });
     }
     if (work.unfinished) {
       params_.partials.hand_on(accumulator, warps, warp_, lane);
@@ -176,7 +177,9 @@ class WarpEpilogue {
     return {x, crosses, ptx::opaque(tile.batch), at, {row_end(tile), params_.output.length}};
   }
 
-  [[nodiscard]] WEFT_DEVICE bool is_rounded() const { return always_holds || (has_16_bit_type && params_.sixteen_bits); }
+  [[nodiscard]] WEFT_DEVICE bool is_rounded() const {
+    return always_holds || (has_16_bit_type && params_.sixteen_bits);
+  }
   [[nodiscard]] WEFT_DEVICE bool is_wide() const { return has_32_bit_type && !is_rounded() && params_.has_map; }
   // Whether C comes while the tile multiplies. Stream-K's sum needs the registers that it would be in.
   [[nodiscard]] WEFT_DEVICE bool awaits_c(const Work& work) const {
@@ -234,13 +237,14 @@ class WarpEpilogue {
     RowsCopy<Word, 2>::put(words, staged, lane);
     publish_staged();
     const Coord<int, int> at = corner(tile_, first_value);
-    if (tile_.cuts(get<0>(at), 16)) {
-      if (get<0>(at) < tile_.row_end) Piece::store(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
-      if (lane == 0) ptx::bulk_commit();
-    } else if (lane == 0) {
-      Piece::ship(staged, params_.map, at, tile_.batch);
+    const bool cut = tile_.cuts(get<0>(at), 16);
+    if (cut && get<0>(at) < tile_.row_end)
+      Piece::store(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
+    if (lane == 0) {
+      if (!cut) Piece::ship(staged, params_.map, at, tile_.batch);
       ptx::bulk_commit();
     }
+    __syncwarp();
   }
 
   template <class Accumulator>
@@ -258,22 +262,36 @@ class WarpEpilogue {
     }
   }
 
-  template <class T, class Accumulator>
-  WEFT_DEVICE void hold(const Accumulator& accumulator) {
-    if constexpr (sizeof(T) != 2) {
-      clear(held_);  // never reached; a path that left it alone would keep its registers busy
-    } else if (takes_c && writer_.beta != 0) {
-      for_each_index(Int<held_words>{}, [&](int i) {
-        const auto with_c = [&](int half) {
-          return fmaf(writer_.beta, widened_half<T>(held_(i), half), accumulator(2 * i + half));
-        };
-        round_pair(with_c(0), with_c(1), reinterpret_cast<T*>(&held_(i)));
-      });
-    } else {
-      for_each_index(Int<held_words>{}, [&](int i) {
-        round_pair(accumulator(2 * i), accumulator(2 * i + 1), reinterpret_cast<T*>(&held_(i)));
+  // Rounds result(type, i) for each of the lane's values.
+  template <bool ReadsHeld, class Result>
+  WEFT_DEVICE void hold(Result result) {
+    Types::visit(params_.output.type, [&](auto type) WEFT_INLINE {
+      using T = typename decltype(type)::Element;
+      if constexpr (sizeof(T) != 2) {
+        // Never reached, but it must agree with the others on whether the old contents are needed.
+        if constexpr (!ReadsHeld) clear(held_);
+      } else {
+        for_each_index(Int<held_words>{}, [&](int i) {
+          round_pair(result(type, 2 * i), result(type, 2 * i + 1), reinterpret_cast<T*>(&held_(i)));
+        });
+      }
+    });
+    start_sending();
+  }
+
+  template <class Accumulator>
+  WEFT_DEVICE void hold_with_c(const Accumulator& accumulator) {
+    if constexpr (takes_c) {
+      hold<true>([&]<class Type>(Type, int i) {
+        const float c = widened_half<typename Type::Element>(held_(i / 2), i % 2);
+        return fmaf(writer_.beta, c, writer_.alpha * accumulator(i));
       });
     }
+  }
+
+  WEFT_DEVICE void start_sending() {
+    turn_ = 0;
+    if constexpr (!defers) send_rest();
   }
 
   template <class Accumulator>
