@@ -9,7 +9,7 @@ using namespace weft::examples;
 namespace {
 
 void example() {
-  const int a = emulated ? 72 : 248, b = emulated ? 3 : 30, c = emulated ? 2 : 36, d = emulated ? 80 : 320;
+  const int a = emulated ? 72 : 240, b = emulated ? 3 : 30, c = emulated ? 2 : 36, d = emulated ? 80 : 320;
   // Both take (a,b,c,d). In memory the source is [a][b][c][d], and the result [c][d][b][a].
   const auto source = make_layout(make_shape(a, b, c, d), LayoutRight{});
   const auto result = select<3, 2, 0, 1>(make_layout(make_shape(c, d, b, a), LayoutRight{}));
