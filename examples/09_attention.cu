@@ -69,7 +69,7 @@ int main() {
   return run_example([] {
     if (compute_capability() != 90) throw Error("no usable GPU: attention needs sm_90");
     verify_and_time<64>(1, 1, 1, false);
-    verify_and_time<64>(300, 1, 2, false);
+    verify_and_time<64>(300, 1, 3, false);
     verify_and_time<128>(131, 3, 1, false);
     if (emulated) return;
     verify_and_time<64>(4096, 16, 4, true);

@@ -8,8 +8,6 @@
 using namespace weft;
 using namespace weft::examples;
 
-namespace {
-
 constexpr int side = 128;
 constexpr Config square_tiles = {.tile = {side, side, 64}, .cluster = 1};
 
@@ -33,6 +31,8 @@ class LowerTriangle {
   int m_ = 0;
   int n_ = static_cast<int>(blockIdx.x);
 };
+
+namespace {
 
 void example() {
   if (compute_capability() != 90) throw Error("no usable GPU: this kernel needs sm_90");
