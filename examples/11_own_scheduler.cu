@@ -12,7 +12,7 @@ constexpr int side = 128;
 constexpr Config square_tiles = {.tile = {side, side, 64}, .cluster = 1};
 
 // Each role in a block makes its own scheduler, and all must see the same tiles in the same order.
-class LowerTriangle {
+class LowerTriangle {  // NOLINT(misc-use-internal-linkage): nvcc would call it unused when built for other GPUs
  public:
   using Params = Schedule;
 
