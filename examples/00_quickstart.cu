@@ -7,6 +7,7 @@
 #include <tensor/buffer.hpp>
 #include <tensor/compare.hpp>
 #include <tensor/reference.hpp>
+#include <tensor/timing.hpp>
 
 using namespace weft;
 
@@ -31,25 +32,6 @@ void show_tiles() {
   std::printf("As (place in a tile, which tile), it is %s\n\n", to_string(zipped_divide(matrix, tile)).c_str());
 }
 
-template <class Call>
-double teraflops(Call call) {
-  constexpr int repeats = 50;
-  cudaEvent_t start = nullptr;
-  cudaEvent_t stop = nullptr;
-  float milliseconds = 0;
-  check_cuda(cudaEventCreate(&start), "create an event");
-  check_cuda(cudaEventCreate(&stop), "create an event");
-  for (int i = 0; i < repeats; ++i) call();  // wakes the GPU's clocks
-  check_cuda(cudaEventRecord(start), "start timing");
-  for (int i = 0; i < repeats; ++i) call();
-  check_cuda(cudaEventRecord(stop), "stop timing");
-  check_cuda(cudaEventSynchronize(stop), "finish the timed calls");
-  check_cuda(cudaEventElapsedTime(&milliseconds, start, stop), "read the time");
-  cudaEventDestroy(start);
-  cudaEventDestroy(stop);
-  return 2.0 * m * n * k * repeats / milliseconds * 1e-9;
-}
-
 template <Config config>
 bool multiply_and_verify() {
   Buffer<f16> a(int64_t{m} * k);
@@ -70,7 +52,8 @@ bool multiply_and_verify() {
   const Comparison result =
       compare(make_tensor(d.host(), make_layout(make_shape(m, n), LayoutRight{})), reference, 1 << 16);
   std::printf("%s: %s\n", result.passed() ? "Verified" : "WRONG", result.describe().text);
-  if (result.passed() && !emulated) std::printf("%.0f TFLOP/s\n", teraflops(multiply));
+  if (result.passed() && !emulated)
+    std::printf("%.0f TFLOP/s\n", 2e-12 * m * n * k / time_in_turns(multiply).seconds[0]);
   return result.passed();
 }
 
