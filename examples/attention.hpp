@@ -66,7 +66,7 @@ struct Attention {
   struct Params {
     Tma<64> q, o;
     Tma<keys> k, v;
-    Shape<int, int, int> tiles;  // (queries, heads, batch)
+    Shape<int, int, int> units;  // (tiles or pairs of tiles, heads, batch)
     int length;
     bool causal;
     float scale;
@@ -89,14 +89,17 @@ struct Attention {
     }
   };
 
-  // Later queries see more keys under a causal mask. Dealing the tiles back and forth evens that out.
+  // Under a causal mask later queries see more keys. So a unit is a late tile and an early one, and all cost the same.
   template <class Body>
   static WEFT_DEVICE void for_each_work(const Params& p, Body body) {
-    const int block = blockIdx.x, blocks = gridDim.x;
-    for (int index = block, gap = 2 * block + 1; index < size(p.tiles); gap = 2 * blocks - gap, index += gap) {
-      const auto [from_end, head, batch] = idx2crd(index, p.tiles);
-      const int tile = get<0>(p.tiles) - 1 - from_end;
-      body(Work{tile, head, batch, p.causal ? tile + 1 : get<0>(p.tiles)});
+    const int tiles = ceil_div(p.length, queries);
+    for (int unit = blockIdx.x; unit < size(p.units); unit += gridDim.x) {
+      const auto [early, head, batch] = idx2crd(unit, p.units);
+      WEFT_NO_UNROLL
+      for (int tile = tiles - 1 - early;; tile = early) {
+        body(Work{tile, head, batch, p.causal ? tile + 1 : tiles});
+        if (!p.causal || tile == early) break;
+      }
     }
   }
 
@@ -232,14 +235,14 @@ void attention(const Q& q, const K& k, const V& v, const O& o, bool causal, cuda
   if (size(q) == 0) return;
   const typename Kernel::template Staged<64> query_tile;
   const typename Kernel::template Staged<Kernel::keys> key_tile;
-  const auto tiles = select<0, 2, 3>(tile_counts(q, Shape<Int<Kernel::queries>, Int<d>>{}));
+  const auto units = make_shape(ceil_div(size<0>(q), Kernel::queries * (causal ? 2 : 1)), size<2>(q), size<3>(q));
   launch(attend<Kernel>,
-         {.grid = dim3(Min{}(multiprocessor_count(), static_cast<int>(size(tiles)))),
+         {.grid = dim3(Min{}(multiprocessor_count(), static_cast<int>(size(units)))),
           .block = 384,
           .shared_bytes = sizeof(typename Kernel::Storage),
           .stream = stream},
          {make_tma_copy(q, query_tile), make_tma_copy(o, query_tile), make_tma_copy(k, key_tile),
-          make_tma_copy(v, key_tile), tiles, size<0>(q), causal, 1 / (std::log(2.0F) * std::sqrt(float{d}))});
+          make_tma_copy(v, key_tile), units, size<0>(q), causal, 1 / (std::log(2.0F) * std::sqrt(float{d}))});
 }
 
 }  // namespace weft::examples
