@@ -1,7 +1,7 @@
 // From a Config to its kernel.
 #pragma once
 
-#include "epilogue_block.hpp"
+#include "epilogue_direct.hpp"
 #include "epilogue_warp.hpp"
 #include "kernel_hopper.hpp"
 #include "kernel_multistage.hpp"
@@ -16,7 +16,10 @@ template <Config config, class Formats, class Types, class Scheduler>
 auto assemble() {
   if constexpr (config.mainloop == Mainloop::multistage) {
     using Loop = MultistageMainloop<config, Formats>;
-    return MultistageKernel<config, Loop, BlockEpilogue<config, typename Loop::Mma, Types>, Scheduler>{};
+    using Epilogue = std::conditional_t<config.math == Math::fma || config.math == Math::f64,
+                                        DirectEpilogue<config, typename Loop::Mma, Types>,
+                                        BlockEpilogue<config, typename Loop::Mma, Types>>;
+    return MultistageKernel<config, Loop, Epilogue, Scheduler>{};
   } else {
     using Loop = TmaMainloop<config, Formats>;
     using Epilogue = std::conditional_t<config.persistent, WarpEpilogue<config, typename Loop::Mma, Types>,
