@@ -3,6 +3,7 @@
 #pragma once
 
 #include "epilogue_block.hpp"
+#include "stream_k.hpp"
 
 namespace weft {
 
@@ -18,6 +19,7 @@ class DirectEpilogue {
 
   struct Params {
     typename General::Params general;
+    StreamKWorkspace partials;
     bool direct;
   };
   static Params make_params(const Problem& p, const Dealing& dealing, void* workspace, Where where) {
@@ -25,6 +27,7 @@ class DirectEpilogue {
       return x.type == type_of<Sum> && x.order == Order::row && is_aligned(x);
     };
     return {General::make_params(p, dealing, workspace, where),
+            dealing.stream_k ? StreamKWorkspace::in(workspace, dealing) : StreamKWorkspace{},
             dealing.cluster_pieces == 1 && p.has_product() && suits(p.d) && (p.beta.known_zero() || suits(p.c))};
   }
 
@@ -33,6 +36,11 @@ class DirectEpilogue {
 
   template <class Accumulator>
   WEFT_DEVICE void store(const Work& work, Accumulator& accumulator) const {
+    // Stored as they are, in vectors, the sums would be tied to registers in the banks that their factors are in.
+    if constexpr (config.math == Math::fma) transform(accumulator, accumulator, [](Sum sum) { return sum + 0; });
+    constexpr int warps = Mma::thread_count / 32;
+    if (work.unfinished) return params_.partials.hand_on(accumulator, warps, thread_ / 32, thread_ % 32);
+    if (work.helpers > 0) params_.partials.collect(accumulator, work.helpers, warps, thread_ / 32, thread_ % 32);
     const Output& output = params_.general.output;
     const OutputWriter<Types> writer(output);
     if (!params_.direct || writer.alpha == 0 || work.row_end != Work{}.row_end ||
@@ -46,6 +54,10 @@ class DirectEpilogue {
     };
     const Tensor c = share(output.c);
     const Tensor d = share(output.d);
+    // Multiplies of doubles would queue behind the other warps' MMAs.
+    if constexpr (config.math == Math::f64) {
+      if (writer.alpha == 1 && writer.beta == 0) return copy(VectorCopy<Sum>{}, accumulator, d);
+    }
     for_each_index(size<1>(accumulator), [&](int m) WEFT_INLINE {
       Tensor values = make_fragment_like(accumulator(_, m, _));
       Tensor old = make_fragment_like(values);

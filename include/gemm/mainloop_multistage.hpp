@@ -17,6 +17,8 @@ struct MultistageMainloop {
   using Atoms = MultistageAtoms<config>;
   using AnyElement = typename Formats::AnyElement;
   using Mma = typename Atoms::template Mma<AnyElement>;
+  // Loads move bits, so any type of the right size will do for them. nvcc miscompiles pointers to one-byte structs.
+  using Stored = std::conditional_t<sizeof(AnyElement) == 1, u8, AnyElement>;
 
   static constexpr int parts = parts_of(config.math);
   // The elements in a row of a stage.
@@ -26,18 +28,24 @@ struct MultistageMainloop {
   static constexpr bool asynchronous = loads_asynchronously(config);
   static constexpr int stages = asynchronous ? config.stages : 2;
 
-  // Large tiles, and FMAs, are limited by the instructions between their multiplies. They are worth more code to be rid
-  // of them: a loop for each type, and another without bounds checks.
+  // Large tiles, FMAs and doubles are limited by the instructions between their multiplies. They are worth more code to
+  // be rid of them: a loop for each type, and another without bounds checks.
   static constexpr bool issue_bound =
       asynchronous && (tile_m * tile_n >= 128 * 128 || config.math == Math::fma || config.math == Math::f64);
+
+  static constexpr int steps = depth / (Mma::k * parts);
+  static_assert(steps >= 2, "weft: tile.k must be at least two instructions deep");
+  // A short pass of the loop starts at the barrier, so that the last step of the tile before covers the first reads.
+  // That costs one step of zeros, which a long pass is better without.
+  static constexpr int first_step = issue_bound && steps >= 4 ? 1 : 0;
 
   template <class T>
   static constexpr bool is_compiled_for = WEFT_SM >= Atoms::template first_sm<T>;
   static constexpr bool is_compiled = is_compiled_for<AnyElement>;
 
   struct Storage {
-    alignas(1024) AnyElement a[stage_bytes(config, tile_m) / sizeof(AnyElement) * config.stages];
-    alignas(1024) AnyElement b[stage_bytes(config, tile_n) / sizeof(AnyElement) * config.stages];
+    alignas(1024) Stored a[stage_bytes(config, tile_m) / sizeof(AnyElement) * config.stages];
+    alignas(1024) Stored b[stage_bytes(config, tile_n) / sizeof(AnyElement) * config.stages];
   };
 
   struct Params {
@@ -56,11 +64,10 @@ struct MultistageMainloop {
                                    int thread) {
     if (work.k_begin == work.k_end) return;
     const int end = params.k < work.k_end * depth ? params.k : work.k_end * depth;
-    // Loads move bits, so any type of the right size will do for them.
     params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
-      multiply<A::major, B::major>(params.a.template matrix<const AnyElement, A::major>(work.batch, params.m, end),
-                                   params.b.template matrix<const AnyElement, B::major>(work.batch, params.n, end),
-                                   storage, work, accumulator, thread, params.format.type);
+      multiply<A::major, B::major>(params.a.template matrix<const Stored, A::major>(work.batch, params.m, end),
+                                   params.b.template matrix<const Stored, B::major>(work.batch, params.n, end), storage,
+                                   work, accumulator, thread, params.format.type);
     });
   }
 
@@ -81,18 +88,16 @@ struct MultistageMainloop {
 
  private:
   template <class Side, class Fragment>
-  using Reader = typename Atoms::template Reader<AnyElement, Side::staged_major,
+  using Reader = typename Atoms::template Reader<Stored, Side::staged_major,
                                                  static_size<typename Fragment::Layout> * Mma::k / depth>;
 
   template <class Types, class A, class B, class Accumulator>
   // NOLINTNEXTLINE(readability-function-cognitive-complexity): two loops, of which a kernel has one.
   static WEFT_DEVICE void run(const A& a, const B& b, int type, const Work& work, Accumulator& accumulator,
                               int thread) {
-    const Mma mma;
+    const typename Atoms::template Mma<Stored> mma;
     Tensor a_registers = mma.make_fragment_A(typename A::TileShape{});  // (V,M,K)
     Tensor b_registers = mma.make_fragment_B(typename B::TileShape{});  // (V,N,K)
-    constexpr int steps = depth / (Mma::k * parts);
-    static_assert(steps >= 2, "weft: tile.k must be at least two instructions deep");
     const auto a_reader = make_tiled_copy_A(Reader<A, decltype(a_registers)>{}, mma);
     const auto b_reader = make_tiled_copy_B(Reader<B, decltype(b_registers)>{}, mma);
     const Tensor a_staged = held<issue_bound>(a_reader.get_slice(thread).partition_S(a.staged()));  // (V,M,K,stage)
@@ -107,8 +112,8 @@ struct MultistageMainloop {
         using TA = typename Pair::Element;
         using TB = typename Pair::ElementB;
         if constexpr (is_compiled_for<TA>) {
-          gemm(typename Atoms::template Mma<TA, TB>{}, recast<TA>(a_registers)(_, _, step),
-               recast<TB>(b_registers)(_, _, step), accumulator);
+          multiply_fragments(typename Atoms::template Mma<TA, TB>{}, recast<TA>(a_registers)(_, _, step),
+                             recast<TB>(b_registers)(_, _, step), accumulator);
         }
       });
     };
@@ -124,50 +129,66 @@ struct MultistageMainloop {
       };
       WEFT_NO_UNROLL
       for (int stage = 0; stage < stages - 1; ++stage) fetch(work.k_begin + stage, stage);
-      int reading = 0;
-      int writing = stages - 1;
-      // A pass starts at the barrier, with the last step of the tile before still to multiply: those MMAs then cover
-      // the first reads. Inside one pass the assembler would hoist them above the barrier.
-      clear(a_registers(_, _, steps - 1));
-      clear(b_registers(_, _, steps - 1));
-      // fetch_part(step) starts the loads that belong with that step.
-      const auto multiply_tile = [&](auto fetch_part) WEFT_INLINE {
-        __syncthreads();
-        WEFT_UNROLL
-        for (int step = 0; step < steps; ++step) {
-          read(step, reading);
-          fetch_part(step);
-          multiply_step((step + steps - 1) % steps);
-        }
+      int reading = stages - 1;
+      int writing = 0;
+      // Waits for a tile, and starts to read it.
+      const auto enter = [&](int k_tile, bool whole) WEFT_INLINE {
         writing = reading;
         reading = reading + 1 == stages ? 0 : reading + 1;
+        ptx::cp_async_wait<stages - 2>();
+        if (!whole) {
+          a.complete_corner(k_tile, reading);
+          b.complete_corner(k_tile, reading);
+        }
+        __syncthreads();
+        read(0, reading);
       };
+      // A pass reads the steps of one tile from first_step on, and then those before it of the next. Each read goes
+      // with the multiplies of the step before. fetch_part(i) starts the loads that go with the pass's read i.
+      const auto pass = [&](int ahead, bool whole, auto fetch_part) WEFT_INLINE {
+        const int entered = ahead - (stages - 1) + first_step;
+        WEFT_UNROLL
+        for (int i = 0; i < steps; ++i) {
+          const int step = (first_step + i) % steps;
+          if (step != 0) {
+            read(step, reading);
+          } else if (whole || first_step == 0 || entered < work.k_end) {
+            enter(entered, whole);
+          }
+          fetch_part(i);
+          multiply_step((step + steps - 1) % steps);
+        }
+      };
+      if constexpr (first_step == 0) {
+        clear(a_registers(_, _, steps - 1));
+        clear(b_registers(_, _, steps - 1));
+      } else {
+        enter(work.k_begin, false);
+      }
       int ahead = work.k_begin + stages - 1;
       if constexpr (issue_bound) {
         const int whole_end = a.whole_end() < b.whole_end() ? a.whole_end() : b.whole_end();
-        const auto fetch_a = a.whole_fetcher();
-        const auto fetch_b = b.whole_fetcher();
+        auto fetch_a = a.whole_fetcher(ahead);
+        auto fetch_b = b.whole_fetcher(ahead);
+        // A burst of loads would starve the tensor cores. But with two stages, the loads need the whole pass to arrive.
+        constexpr int pieces = stages == 2 || config.math == Math::fma ? 1 : steps - first_step;
         WEFT_NO_UNROLL
         for (; ahead < whole_end; ++ahead) {
-          ptx::cp_async_wait<stages - 2>();
-          multiply_tile([&](int step) WEFT_INLINE {
-            if (step == steps / 2 - 1) fetch_a(ahead, writing);
-            if (step != steps / 2) return;
-            fetch_b(ahead, writing);
-            ptx::cp_async_commit();
+          pass(ahead, true, [&](int i) WEFT_INLINE {
+            if (i >= pieces) return;
+            fetch_a(writing, i, pieces);
+            fetch_b(writing, i, pieces);
+            if (i == pieces - 1) ptx::cp_async_commit();
           });
         }
       }
       WEFT_NO_UNROLL
       for (; ahead < work.k_end + stages - 1; ++ahead) {
-        ptx::cp_async_wait<stages - 2>();
-        a.complete_corner(ahead - (stages - 1), reading);
-        b.complete_corner(ahead - (stages - 1), reading);
-        multiply_tile([&](int step) WEFT_INLINE {
-          if (step == 0) fetch(ahead, writing);
+        pass(ahead, false, [&](int i) WEFT_INLINE {
+          if (i == 0) fetch(ahead, writing);
         });
       }
-      multiply_step(steps - 1);
+      if constexpr (first_step == 0) multiply_step(steps - 1);
     } else {
       WEFT_NO_UNROLL
       for (int k_tile = work.k_begin, stage = 0;; ++k_tile, stage ^= 1) {

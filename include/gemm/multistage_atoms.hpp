@@ -65,6 +65,22 @@ using WarpTiledFma =
 
 }  // namespace detail
 
+// c (V,M,N) += a (V,M) * b (V,N). FMAs go along whole rows of a thread's sums, to and fro: each then shares a register
+// with the one before, and the other two can come from different banks.
+template <class Mma, AnyTensor A, AnyTensor B, AnyTensor C>
+WEFT_DEVICE void multiply_fragments(Mma mma, const A& a, const B& b, C& c, bool overwrite = false) {
+  if constexpr (Mma::threads == 1) {
+    using Rows = Int<static_size<typename A::Layout>>;
+    using Columns = Int<static_size<typename B::Layout>>;
+    using Sums = Layout<Shape<_1, Shape<_4, Int<Rows::value / 4>>, Shape<_4, Int<Columns::value / 4>>>,
+                        Stride<_0, Stride<_4, _16>, Stride<_1, Int<4 * Rows::value>>>>;
+    gemm(TiledMma<Fma<ElementOf<C>>>{}, a.with(Layout<Shape<_1, Rows>>{}), b.with(Layout<Shape<_1, Columns>>{}),
+         c.with(Sums{}), overwrite);
+  } else {
+    gemm(mma, a, b, c, overwrite);
+  }
+}
+
 // FMAs need their operands side by side along m and n, so K-major ones are transposed on their way into a stage.
 template <Config config>
 struct MultistageAtoms<config, Math::fma> {
@@ -87,7 +103,7 @@ template <Config config>
 struct MultistageAtoms<config, Math::f64> {
   template <class T, class TB = T>
   using Mma = std::conditional_t<WEFT_SM == 75, detail::WarpTiledFma<config, T>,
-                                 TiledMma<MmaSync<T, 8>, Layout<Shape<Int<config.warps.m>, Int<config.warps.n>>>>>;
+                                 TiledMma<MmaSync<T, 4>, Layout<Shape<Int<config.warps.m>, Int<config.warps.n>>>>>;
   template <class T>
   static constexpr int first_sm = 75;
 

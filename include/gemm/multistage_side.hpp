@@ -40,9 +40,14 @@ class MultistageSide {
   using TileShape = Shape<Int<Rows>, Int<Depth>>;
 
  private:
-  // To transpose, a warp takes one sector from each of 4 rows, which then meet in no bank.
-  using Patch =
-      std::conditional_t<transposes, Shape<Int<Rows>, Int<(threads > 8 * Rows ? threads / Rows : 8)>>, TileShape>;
+  // Eight threads take neighbouring runs of a line, unless there are too few lines. A thread's further runs are then
+  // mostly in the same line, and need no address of their own. When transposing, a warp's runs meet in no bank.
+  static constexpr int lines = M == Major::k ? Rows : Depth, length = Rows * Depth / lines;
+  static constexpr int along = threads > 8 * lines ? threads / lines : 8;
+  static constexpr bool is_narrowed =
+      (run > 1 || transposes) && length % (along * run) == 0 && lines % (threads / along) == 0;
+  using Width = Int<is_narrowed ? along * run : length>;
+  using Patch = std::conditional_t<M == Major::k, Shape<Int<Rows>, Width>, Shape<Width, Int<Depth>>>;
   using Copy = decltype(make_coalesced_copy<threads, contiguous>(Atom{}, Patch{}));
 
  public:
@@ -64,11 +69,18 @@ class MultistageSide {
     return (tile_ + 1) * Rows <= size<0>(global_) ? size<1>(global_) / Depth : 0;
   }
 
-  // fetch(k_tile, stage) for the tiles before that.
-  [[nodiscard]] WEFT_DEVICE auto whole_fetcher() const {
+  // fetch(stage) for one after another of the tiles before that.
+  [[nodiscard]] WEFT_DEVICE auto whole_fetcher(int k_tile) const {
     const auto slice = Copy::get_slice(thread_);
-    return [from = held(source(slice)), to = held(slice.partition_D(staged()))](int k_tile, int stage)
-               WEFT_INLINE { copy(Copy{}, from(_, _, _, k_tile), to(_, _, _, stage)); };
+    const Tensor all = source(slice);
+    return [from = held(all(_, _, _, k_tile)), to = held(slice.partition_D(staged())), tiles = get<3>(all.layout()),
+            k_tile](int stage, int piece, int pieces) mutable WEFT_INLINE {
+      copy_if(Copy{}, [&](int i) { return i / run * pieces / Runs::value == piece; }, from, to(_, _, _, stage));
+      if (piece != pieces - 1) return;
+      const int at = decltype(depth(tiles))::value == 0 ? 0 : k_tile;  // most tiles are evenly spaced
+      from = held(make_tensor(from.data() + (tiles(at + 1) - tiles(at)), from.layout()));
+      ++k_tile;
+    };
   }
 
   // Into a stage, or into a Waiting. Unless Hoisted, its addresses take no registers between calls.
