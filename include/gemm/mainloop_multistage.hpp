@@ -35,9 +35,9 @@ struct MultistageMainloop {
 
   static constexpr int steps = depth / (Mma::k * parts);
   static_assert(steps >= 2, "weft: tile.k must be at least two instructions deep");
-  // A short pass of the loop starts at the barrier, so that the last step of the tile before covers the first reads.
-  // That costs one step of zeros, which a long pass is better without.
-  static constexpr int first_step = issue_bound && steps >= 4 ? 1 : 0;
+  // A pass of the loop starts at the barrier, so that the last step of the tile before covers the first reads. That
+  // costs one step of zeros, which only doubles are slow enough to notice.
+  static constexpr int first_step = config.math == Math::f64 ? 1 : 0;
 
   template <class T>
   static constexpr bool is_compiled_for = WEFT_SM >= Atoms::template first_sm<T>;
@@ -87,6 +87,13 @@ struct MultistageMainloop {
   }
 
  private:
+  // When in a pass each operand's loads start, and in how many pieces. A burst of them would starve the tensor cores,
+  // but with two stages they need the whole pass to arrive. Among FMAs each piece costs instructions.
+  static constexpr bool in_bursts = config.math == Math::fma && stages > 2 && steps >= 4;
+  static constexpr int pieces = in_bursts || stages == 2 ? 1 : steps - first_step;
+  static constexpr int first_fetch = in_bursts ? steps / 2 - 2 : 0;
+  static constexpr int last_fetch = in_bursts ? first_fetch + 1 : pieces - 1;
+
   template <class Side, class Fragment>
   using Reader = typename Atoms::template Reader<Stored, Side::staged_major,
                                                  static_size<typename Fragment::Layout> * Mma::k / depth>;
@@ -170,15 +177,13 @@ struct MultistageMainloop {
         const int whole_end = a.whole_end() < b.whole_end() ? a.whole_end() : b.whole_end();
         auto fetch_a = a.whole_fetcher(ahead);
         auto fetch_b = b.whole_fetcher(ahead);
-        // A burst of loads would starve the tensor cores. But with two stages, the loads need the whole pass to arrive.
-        constexpr int pieces = stages == 2 || config.math == Math::fma ? 1 : steps - first_step;
         WEFT_NO_UNROLL
         for (; ahead < whole_end; ++ahead) {
           pass(ahead, true, [&](int i) WEFT_INLINE {
-            if (i >= pieces) return;
-            fetch_a(writing, i, pieces);
-            fetch_b(writing, i, pieces);
-            if (i == pieces - 1) ptx::cp_async_commit();
+            if (i >= first_fetch && i < first_fetch + pieces) fetch_a(writing, i - first_fetch, pieces);
+            if (i >= last_fetch - pieces + 1 && i <= last_fetch)
+              fetch_b(writing, i - (last_fetch - pieces + 1), pieces);
+            if (i == last_fetch) ptx::cp_async_commit();
           });
         }
       }

@@ -43,7 +43,8 @@ struct StreamKWorkspace {
       if (lane == 0) flags[slot] = 0;
       const Tensor theirs = share<Accumulator>(slot, lane);
       // Many loads are issued before the first is used, or each would wait for L2 in turn.
-      constexpr int values = static_size<typename Accumulator::Layout>, batch = values % 64 == 0 ? 64 : 8;
+      constexpr int values = static_size<typename Accumulator::Layout>, most = 256 / sizeof(Sum),
+                    batch = values % most == 0 ? most : 8;
       const Tensor ours = accumulator.with(Layout<Shape<Int<batch>, Int<values / batch>>>{});
       const Tensor batches = logical_divide(theirs, Int<batch>{});
       for_each_index(size<1>(ours), [&](int i) {
