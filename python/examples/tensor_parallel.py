@@ -43,7 +43,7 @@ def losses(model: torch.nn.Module, x: torch.Tensor, steps: int) -> list[float]:
 def train(mesh: DeviceMesh, width: int, tokens: int, steps: int) -> None:
     # Each process has some of the hidden features, so a forward pass needs one all-reduce.
     plan = {"0": ColwiseParallel(), "2": RowwiseParallel()}
-    model = parallelize_module(mlp(weft.torch.Linear, width, mesh.device_type), mesh, plan)
+    model = parallelize_module(mlp(weft.torch.Linear, width, mesh.device_type), mesh, plan, src_data_rank=None)
     x = torch.randn(2, tokens // 2, width).to(mesh.device_type)
     split = losses(model, x, steps)
     alone = losses(mlp(torch.nn.Linear, width, mesh.device_type), x, steps)

@@ -71,6 +71,12 @@ nb::dlpack::dltensor exchange(const ExchangeTable& table, nb::handle array) {
   return tensor;
 }
 
+// CuPy divides a negative stride in bytes as if it were unsigned. Going back through bytes restores the sign.
+int64_t stride_of(const nb::dlpack::dltensor& tensor, int64_t axis) {
+  const int64_t bytes = std::max(1, tensor.dtype.bits / 8);
+  return static_cast<int64_t>(static_cast<uint64_t>(tensor.strides[axis]) * bytes) / bytes;
+}
+
 nb::dlpack::device device_of(nb::handle array) {
   const nb::object pair = array.attr("__dlpack_device__")();
   return {nb::cast<int>(nb::int_(pair[0])), pair[1].is_none() ? 0 : nb::cast<int>(pair[1])};
@@ -193,7 +199,7 @@ Array Call::import(const char* name, nb::handle object, bool written) {
   Array result = {name, array, static_cast<char*>(tensor.data) + tensor.byte_offset};
   for (int64_t i = tensor.ndim - 1, dense = 1; i >= 0; dense *= tensor.shape[i--]) {
     result.shape.insert(0, tensor.shape[i]);
-    result.strides.insert(0, tensor.strides != nullptr ? tensor.strides[i] : dense);
+    result.strides.insert(0, tensor.strides != nullptr ? stride_of(tensor, i) : dense);
   }
   const auto* const known = std::ranges::find_if(data_types, [&](const DataType& each) {
     return tensor.dtype ==

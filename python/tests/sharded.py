@@ -16,6 +16,18 @@ mesh = tensor_parallel.start()
 torch.manual_seed(0)
 WHOLE = Replicate()
 
+
+def split(x, placement):
+    return distribute_tensor(x.clone(), mesh, [placement], src_data_rank=None)
+
+
+def check(part, whole):
+    """Shards are compared where they are, because Gloo cannot gather a DTensor that is on a GPU."""
+    if part.placements[0].is_partial():
+        part = part.redistribute(placements=[WHOLE])
+    torch.testing.assert_close(part.to_local() + 0, split(whole, part.placements[0]).to_local(), rtol=0, atol=0)
+
+
 for of_b, placements, expected in [
     ((6, 8), (WHOLE, WHOLE, WHOLE), WHOLE),
     ((6, 8), (Shard(0), WHOLE, WHOLE), Shard(0)),
@@ -26,15 +38,17 @@ for of_b, placements, expected in [
     ((1, 6, 8), (Shard(0), WHOLE, WHOLE), Shard(0)),
 ]:
     inputs = [torch.randint(-2, 3, shape).float().to(mesh.device_type) for shape in ((2, 4, 6), of_b, of_b[-1:])]
-    parts = [distribute_tensor(x, mesh, [how], src_data_rank=None) for x, how in zip(inputs, placements, strict=True)]
-    for x in inputs + parts:
-        x.requires_grad_()
+    parts = [split(x, how).requires_grad_() for x, how in zip(inputs, placements, strict=True)]
+    theirs = inputs[0].requires_grad_() @ inputs[1].requires_grad_() + inputs[2].requires_grad_()
+    grad = torch.randint_like(theirs, -2, 3)
     with CommDebugMode() as traffic:
-        result = weft.torch.matmul(*parts)
-    assert (result.placements, traffic.get_total_counts()) == ((expected,), 0), (placements, result.placements)
-    ours, theirs = result.full_tensor(), inputs[0] @ inputs[1] + inputs[2]
-    (ours.square().sum() + theirs.square().sum()).backward()
-    torch.testing.assert_close([ours, *(x.grad.full_tensor() for x in parts)], [theirs, *(x.grad for x in inputs)])
+        ours = weft.torch.matmul(*parts)
+        grads = torch.autograd.grad(ours, parts, split(grad, WHOLE if expected.is_partial() else expected))
+    assert (ours.placements, traffic.get_total_counts()) == ((expected,), 0), (placements, ours.placements)
+    for part, whole in zip([ours, *grads], [theirs, *torch.autograd.grad(theirs, inputs, grad)], strict=True):
+        check(part.detach(), whole.detach())
 
-tensor_parallel.train(mesh, width=16, tokens=8, steps=3)
+with CommDebugMode() as traffic:
+    tensor_parallel.train(mesh, width=16, tokens=8, steps=3)
+assert traffic.get_total_counts() == 3, traffic.get_comm_counts()  # one all-reduce a step
 torch.distributed.destroy_process_group()

@@ -116,9 +116,10 @@ def test_a_training_step_replays_from_a_cuda_graph():
         torch.testing.assert_close(step(graphed, scale * x), step(reference, scale * x), rtol=0, atol=0)
 
 
-def test_two_processes_share_a_model(device):
+def test_two_processes_share_a_model(device, monkeypatch):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    monkeypatch.setenv("PYTHONFAULTHANDLER", "1")
     done = subprocess.run([*torchrun, HERE / "sharded.py"], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "matches one process" in done.stdout
