@@ -73,8 +73,8 @@ class WarpEpilogue {
 
   template <class Accumulator>
   WEFT_DEVICE void store(const Work& work, Accumulator& accumulator) {
-    const bool no_product = work.k_begin == work.k_end || writer_.alpha == 0;
-    if (no_product && holds()) {
+    const bool no_product = work.k_begin == work.k_end;
+    if ((no_product || writer_.alpha == 0) && holds()) {
       turn_ = min(turn_, pieces);
       if (!work.unfinished) write_without_product(place_of(work));
       __syncwarp();
@@ -138,15 +138,16 @@ class WarpEpilogue {
       ptx::named_barrier_sync(1, Mma::thread_count);
       RowsCopy<Bits, 2>::put(recast<Bits>(held_).with(Layout<Int<values>>{}), staged, lane);
       publish_staged();
-      WEFT_NO_UNROLL
-      for (int piece = 0; piece < pieces && lane == 0; ++piece) {
-        Rounded::ship(staged(_, _, piece), params_.map, corner(tile_, piece * piece_values), tile_.batch);
+      if (ptx::elect_one()) {
+        WEFT_NO_UNROLL
+        for (int piece = 0; piece < pieces; ++piece)
+          Rounded::ship(staged(_, _, piece), params_.map, corner(tile_, piece * piece_values), tile_.batch);
         ptx::bulk_commit();
       }
     } else if constexpr (defers) {
       send_rest();
     }
-    if (lane == 0) ptx::bulk_wait_read<0>();
+    ptx::bulk_wait_read<0>();
   }
 
  private:
@@ -202,7 +203,7 @@ class WarpEpilogue {
         RowsCopy<Bits, 2>::get(staged, landed, lane);
       });
     }
-    await_shipments<0>(lane);
+    turn == 0 ? await_shipments<0>() : __syncwarp();
     if (turn < pieces) {
       const Output& output = fresh(params_.output);
       Rounded::fetch(window<Bits>(output.c, output.c_crosses, tile, corner(tile, turn * piece_values)), staged, lane);
@@ -232,7 +233,7 @@ class WarpEpilogue {
   template <class Piece, class Words, class Buffers>
   WEFT_DEVICE void send_staged(const Words& words, Buffers& buffers, int first_value, int lane) {
     using Word = ElementOf<Words>;
-    await_shipments<1>(lane);
+    await_shipments<1>();
     const Tensor staged = buffers.tensor()(_, _, buffer_ ^= 1);
     RowsCopy<Word, 2>::put(words, staged, lane);
     publish_staged();
@@ -240,11 +241,9 @@ class WarpEpilogue {
     const bool cut = tile_.cuts(get<0>(at), 16);
     if (cut && get<0>(at) < tile_.row_end)
       Piece::store(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
-    if (lane == 0) {
-      if (!cut) Piece::ship(staged, params_.map, at, tile_.batch);
-      ptx::bulk_commit();
-    }
+    if (!cut && ptx::elect_one()) Piece::ship(staged, params_.map, at, tile_.batch);
     __syncwarp();
+    ptx::bulk_commit();
   }
 
   template <class Accumulator>
@@ -296,7 +295,7 @@ class WarpEpilogue {
 
   template <class Accumulator>
   WEFT_DEVICE void write_now(const Accumulator& accumulator, bool no_product, int lane) {
-    await_shipments<0>(lane);
+    await_shipments<0>();
     const Tensor staged = make_tensor(make_smem_ptr(staging_.sums), StagedSums<16, width>{});
     WEFT_NO_UNROLL
     for (int piece = 0; piece < pieces; ++piece) {

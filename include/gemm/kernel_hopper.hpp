@@ -6,13 +6,31 @@
 
 namespace weft {
 
-template <Config config, class MainloopT, class Epilogue, class Scheduler>
-struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
-  static constexpr int consumers = MainloopT::Mma::thread_count;
+// What the consumers do: multiply one tile after another, and give each to the epilogue.
+template <Config config, class MainloopT>
+struct TileByTile {
+  static constexpr int threads = MainloopT::Mma::thread_count;
   // Registers move only between whole warpgroups. Where the consumers have enough as it is, one warp produces.
-  static constexpr bool trades_registers =
-      consumers == 256 && config.blocks_per_sm == 1 &&
-      config.tile.m * config.tile.n * (is_promoted(config.math) ? 2 : 1) > 128 * 128;
+  static constexpr int traded_registers =
+      threads == 256 && config.tile.m * config.tile.n * (is_promoted(config.math) ? 2 : 1) > 128 * 128 ? 232 : 0;
+
+  // multiply(work, accumulator, meanwhile)
+  template <class Scheduler, class Consumer, class Epilogue, class Multiply>
+  static WEFT_DEVICE void run(Scheduler& scheduler, Consumer& /*consumer*/, Epilogue& epilogue, Multiply multiply) {
+    for (Work work; scheduler.next(work);) {
+      Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
+      multiply(work, accumulator, [&](bool last) { epilogue.advance(work, last); });
+      epilogue.store(work, accumulator);
+      if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
+    }
+  }
+};
+
+template <Config config, class MainloopT, class Epilogue, class Scheduler,
+          class Consumers = TileByTile<config, MainloopT>>
+struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
+  static constexpr int consumers = Consumers::threads, multipliers = MainloopT::Mma::thread_count;
+  static constexpr bool trades_registers = Consumers::traded_registers > 0 && config.blocks_per_sm == 1;
   static constexpr int threads = consumers + (trades_registers ? 128 : 32);
   static constexpr int blocks_per_sm = config.blocks_per_sm;
   static constexpr bool is_compiled = WEFT_HAS_WGMMA;
@@ -27,14 +45,14 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     const int thread = static_cast<int>(threadIdx.x);
     const int warp = __shfl_sync(~0U, thread / 32, 0);  // uniform to the compiler, or it would serialise the wgmmas
     const int sharing = params.mainloop.blocks_sharing();
-    if (thread == 0) storage.ring.init(consumers / 32, sharing);
+    if (thread == 0) storage.ring.init(multipliers / 32, sharing);
     if (thread == 32) MainloopT::prefetch_maps(params.mainloop);
     if (sharing > 1) ptx::cluster_arrive_relaxed();
     __syncthreads();
     if (sharing > 1) ptx::cluster_wait();
 
     if (warp >= consumers / 32) {
-      if constexpr (trades_registers) ptx::setmaxnreg_dec<40>();
+      if constexpr (trades_registers) ptx::setmaxnreg_dec<504 - 2 * Consumers::traded_registers>();
       if (warp != consumers / 32 || !ptx::elect_one()) return;
       typename MainloopT::Ring::Producer producer = {storage.ring};
       Scheduler scheduler(params.scheduler);
@@ -50,18 +68,16 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
       ptx::griddepcontrol_launch_dependents();
       if (sharing > 1) producer.drain();
     } else {
-      if constexpr (trades_registers) ptx::setmaxnreg_inc<232>();
+      if constexpr (trades_registers) ptx::setmaxnreg_inc<Consumers::traded_registers>();
       typename MainloopT::Ring::Consumer consumer = {storage.ring, sharing};
       ptx::griddepcontrol_wait();
       Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
       Scheduler scheduler(params.scheduler);
-      for (Work work; scheduler.next(work);) {
-        Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
-        MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator, thread,
-                            [&](bool last) { epilogue.advance(work, last); });
-        epilogue.store(work, accumulator);
-        if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
-      }
+      Consumers::run(scheduler, consumer, epilogue,
+                     [&](const Work& work, auto& accumulator, auto meanwhile) WEFT_INLINE {
+                       MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator,
+                                           consumers > multipliers ? thread % multipliers : thread, meanwhile);
+                     });
       epilogue.finish(storage.memory.stages);
     }
   }

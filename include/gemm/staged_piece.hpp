@@ -16,13 +16,16 @@ WEFT_DEVICE const T& fresh(const T& parameter) {
 WEFT_DEVICE int fresh_lane() { return ptx::opaque(static_cast<int>(threadIdx.x)) & 31; }
 
 // use(the piece-th run of Length values). Registers can only be named by constants, so each is a case of its own.
-template <int Length, class Fragment, class Use>
+template <int Length, int First = 0, int End = 0, class Fragment, class Use>
 WEFT_DEVICE void with_piece(Fragment& fragment, int piece, Use use) {
-  constexpr int count = static_size<typename Fragment::Layout> / Length;
-  const Tensor by_piece = fragment.with(Layout<Shape<Int<Length>, Int<count>>>{});
-  [&]<int... I>(detail::Indices<I...>) {
-    ((piece == I ? use(by_piece(_, int{I})) : void()), ...);
-  }(detail::IndicesBelow<count>{});
+  constexpr int count = static_size<typename Fragment::Layout> / Length, end = End == 0 ? count : End;
+  if constexpr (First + 1 == end) {
+    use(fragment.with(Layout<Shape<Int<Length>, Int<count>>>{})(_, int{First}));
+  } else if (piece < (First + end) / 2) {
+    with_piece<Length, First, (First + end) / 2>(fragment, piece, use);
+  } else {
+    with_piece<Length, (First + end) / 2, end>(fragment, piece, use);
+  }
 }
 
 // Where the piece that starts with a lane's `first_value` lies in a warp's rows of the accumulator.
@@ -81,23 +84,29 @@ struct StagedPiece {
   // Zeros arrive past the edge. It is there after cp_async_commit, cp_async_wait and __syncwarp.
   template <class Staged>
   static WEFT_DEVICE void fetch(const Window<Word>& from, const Staged& staged, int lane) {
+    // A lane takes the same run of every `step`-th row.
+    constexpr int step = 32 * run / Width;
+    const auto [row, column] = place(run * lane);
+    const Tensor lines = shifted(from.tensor, make_coord(row, column));
+    const int rows = get<0>(from.tensor.shape()) - row, columns = get<1>(from.tensor.shape()) - column;
     if (from.has_runs_of(run)) {
-      for_each_index(Int<ceil_div(16 * Width, 32 * run)>{}, [&](int i) {
-        const Coord<int, int> at = place(run * (lane + 32 * i));
-        if (Width == run && lane >= 16) return;
-        ptx::cp_async<16>(ptx::shared_address(&staged(at)), &from.tensor(at), from.holds(at) ? 16 : 0);
+      for_each_index(Int<ceil_div(16, step)>{}, [&, row = row, column = column](int i) {
+        if (step > 16 && row >= 16) return;
+        ptx::cp_async<16>(ptx::shared_address(&staged(row + i * step, column)), &lines(i * step, 0),
+                          i * step < rows && columns > 0 ? 16 : 0);
       });
       return;
     }
-    constexpr int together = 8;
     WEFT_NO_UNROLL
-    for (int first = 0; first < 16 * Width; first += 32 * together) {
-      Word words[together];
-      for_each_index(Int<together>{}, [&](int i) {
-        const Coord<int, int> at = place(first + lane + 32 * i);
-        words[i] = from.holds(at) ? from.tensor(at) : Word{};
+    for (int down = 0; down < 16; down += step) {
+      const int count = down < rows ? columns : 0;
+      const Word* element = &lines(down, 0);
+      uint32_t words[4] = {};
+      for_each_index(Int<run>{}, [&](int i) {
+        words[i * 4 / run] |= static_cast<uint32_t>(i < count ? *element : 0) << i * 8 * sizeof(Word) % 32;
+        element += stride<1>(lines);
       });
-      for_each_index(Int<together>{}, [&](int i) { staged(place(first + lane + 32 * i)) = words[i]; });
+      if (step <= 16 || row < 16) unpack_words(words, &staged(row + down, column));
     }
   }
 
@@ -122,7 +131,7 @@ struct StagedPiece {
 
  private:
   static WEFT_DEVICE Coord<int, int> place(int index) {
-    const auto [column, row] = idx2crd(index, Shape<Int<Width>, _16>{});
+    const auto [column, row] = idx2crd(index, Shape<Int<Width>, _32>{});
     return {row, column};
   }
 };
@@ -134,8 +143,8 @@ WEFT_DEVICE void publish_staged() {
 
 // Until all but the warp's newest Pending shipments have left shared memory.
 template <int Pending>
-WEFT_DEVICE void await_shipments(int lane) {
-  if (lane == 0) ptx::bulk_wait_read<Pending>();
+WEFT_DEVICE void await_shipments() {
+  ptx::bulk_wait_read<Pending>();
   __syncwarp();
 }
 
