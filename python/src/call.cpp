@@ -5,7 +5,9 @@
 
 namespace weft::python {
 
-// DLPack's table of C functions, which gives a view of an array in a twentieth of the time of __dlpack__.
+namespace {
+
+// DLPack's table of C functions, which gives a view of an array without the microseconds of __dlpack__.
 struct ExchangeTable {
   uint32_t major_version, minor_version;
   const ExchangeTable* older;
@@ -13,6 +15,8 @@ struct ExchangeTable {
   int (*view)(void* array, nb::dlpack::dltensor* result);
   int (*current_stream)(int32_t device_type, int32_t device, void** result);
 };
+
+}  // namespace
 
 // An instance of weft._libraries.Library, with what the hot path needs of it.
 struct Library {

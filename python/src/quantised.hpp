@@ -7,7 +7,7 @@
 
 namespace weft::python {
 
-// `format` is (k, n, bits, group_size, dtype, zero_points).
-PackedWeights packed_weights(const Array& bytes, const nb::tuple& format);
+// `fields` are (k, n, bits, group_size, dtype, zero_points).
+PackedWeights packed_weights(const Array& bytes, const nb::tuple& fields);
 
 }  // namespace weft::python
