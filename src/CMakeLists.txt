@@ -1,8 +1,8 @@
 # weft::gemm, and the same sources for the emulator as weft::gemm_emulated.
 
 # One file for each kernel of include/gemm/catalogue.hpp, which checks this count.
-set(kernel_count 25)
-set(sources device.cpp gemm.cpp kernel_names.cpp workspace.cpp simple_kernels.cu)
+set(kernel_count 52)
+set(sources device.cpp gemm.cpp kernel_names.cpp workspace.cpp simple_kernels.cu typed_kernels.cu)
 math(EXPR last_kernel "${kernel_count} - 1")
 foreach(kernel RANGE ${last_kernel})
   set(source "${CMAKE_CURRENT_BINARY_DIR}/kernel_${kernel}.cu")
@@ -23,3 +23,10 @@ set_target_properties(weft_gemm PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 weft_add_emulated_library(weft_gemm_emulated ${sources})
 add_library(weft::gemm_emulated ALIAS weft_gemm_emulated)
+
+# For the folders below, each of which adds one operation.
+function(weft_add_gemm_sources)
+  target_sources(weft_gemm PRIVATE ${ARGN})
+  weft_add_emulated_sources(weft_gemm_emulated ${ARGN})
+endfunction()
+weft_add_subdirectories("src/*")

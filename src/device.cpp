@@ -24,13 +24,9 @@ int sms_in_clusters(int size, int threads, Where where) {
 }
 
 DeviceFacts inspect(int device, Where where) {
-  const auto ask = [&](cudaDeviceAttr attribute) {
-    int answer = 0;
-    check_cuda(cudaDeviceGetAttribute(&answer, attribute, device), "query the GPU", where);
-    return answer;
-  };
+  const auto ask = [&](cudaDeviceAttr attribute) { return device_attribute(attribute, device, where); };
   DeviceFacts facts;
-  facts.sm = ask(cudaDevAttrComputeCapabilityMajor) * 10 + ask(cudaDevAttrComputeCapabilityMinor);
+  facts.sm = compute_capability(device, where);
   facts.multiprocessors = ask(cudaDevAttrMultiProcessorCount);
   facts.shared_per_block = ask(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   facts.gigahertz = static_cast<float>(ask(cudaDevAttrClockRate)) * 1e-6F;

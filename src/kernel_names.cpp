@@ -1,6 +1,7 @@
 #include "kernel_names.hpp"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <string>
 
@@ -13,17 +14,30 @@ struct Named {
   KernelInfo info;
 };
 
-constexpr uint32_t bit(Type type) { return 1U << static_cast<int>(type); }
+template <class Test>
+uint32_t types_where(Test test) {
+  uint32_t bits = 0;
+  for (int i = 0; i < type_count; ++i) {
+    const auto type = static_cast<Type>(i);
+    if (type != Type::s32 && test(type)) bits |= 1U << i;
+  }
+  return bits;
+}
 
 std::string name_of(const Variant& variant) {
   if (variant.kernel == tiny_kernel) return "tiny_4x4";
+  if (variant.kernel == general_kernel) return "general_8x16";
   const Config& config = catalogue[variant.kernel];
-  const char* const family = config.mainloop == Mainloop::multistage ? (config.aligned ? "mma" : "mma_unaligned")
+  const char* const family = config.mainloop == Mainloop::multistage ? (config.math == Math::fma ? "simt"
+                                                                        : config.aligned         ? "mma"
+                                                                                                 : "mma_unaligned")
                              : config.persistent                     ? "wgmma_persistent"
                                                                      : "wgmma";
   using std::to_string;
-  std::string name = family + ("_" + to_string(config.tile.m)) + "x" + to_string(config.tile.n) + "x" +
-                     to_string(config.tile.k) + "_s" + to_string(config.stages);
+  std::string name =
+      config.math == Math::half || config.math == Math::fma ? "" : name_of(config.math) + std::string("_");
+  name += family + ("_" + to_string(config.tile.m)) + "x" + to_string(config.tile.n) + "x" + to_string(config.tile.k) +
+          "_s" + to_string(config.stages);
   if (variant.stream_k) name += "_streamk";
   if (variant.cluster_m * variant.cluster_n > 1)
     name += "_" + to_string(variant.cluster_m) + "x" + to_string(variant.cluster_n);
@@ -31,29 +45,50 @@ std::string name_of(const Variant& variant) {
 }
 
 KernelInfo describe(const Variant& variant, const char* name) {
-  constexpr uint32_t halves = bit(Type::f16) | bit(Type::bf16);
   constexpr int any_later = 999;
-  if (variant.kernel == tiny_kernel)
-    return {name, halves | bit(Type::f32), Type::f32, false, {4, 4, 4}, {1, 1, 1}, 1, 1, 75, any_later};
+  if (variant.kernel >= catalogue_size) {
+    const bool tiny = variant.kernel == tiny_kernel;
+    return {name,
+            types_where([&](Type type) { return has_tiny_kernel(without_tf32(type)) == tiny; }),
+            Type::f32,
+            false,
+            tiny ? Dims{4, 4, 4} : Dims{8, 16, 1},
+            {1, 1, 1},
+            1,
+            1,
+            75,
+            any_later,
+            Math::fma};
+  }
   const Config& config = catalogue[variant.kernel];
+  const Math math = config.math;
   const bool hopper = config.mainloop == Mainloop::tma_wgmma;
+  const uint32_t inputs = types_where([&](Type type) {
+    if (type == Type::tf32) return serves(math, Type::f32, Precision::tf32);
+    return std::ranges::any_of(std::array{Precision::standard, Precision::fast, Precision::tf32},
+                               [&](Precision precision) { return serves(math, type, precision); });
+  });
+  const int depth = 256 / bits_of(math);
   return {name,
-          halves,
-          Type::f32,
-          true,
+          inputs,
+          sum_type(math),
+          math != Math::fma,
           config.tile,
-          hopper ? Dims{64, config.tile.n, 16} : Dims{16, 8, 16},
+          hopper              ? Dims{64, config.tile.n, depth}
+          : math == Math::fma ? Dims{1, 1, 1}
+                              : Dims{16, 8, depth},
           config.stages,
           variant.cluster_m * variant.cluster_n,
-          hopper ? 90 : 75,
-          hopper ? 90 : any_later};
+          first_sm(config, static_cast<Type>(std::countr_zero(inputs))),
+          hopper ? 90 : any_later,
+          math};
 }
 
 // A deque, because each info points into its own name.
 const std::deque<Named>& all_kernels() {
   static const std::deque<Named>& kernels = *[] {
     auto* const list = new std::deque<Named>;
-    for (int kernel = 0; kernel <= tiny_kernel; ++kernel) {
+    for (int kernel = 0; kernel < kernel_total; ++kernel) {
       for_each_variant(kernel, [&](const Variant& variant) {
         Named& named = list->emplace_back(Named{variant, name_of(variant), {}});
         named.info = describe(variant, named.name.c_str());

@@ -1,31 +1,30 @@
-// The kernels that have no Config.
+// The kernels without a Config that serve f16, bf16 and f32.
 #include <gemm/kernel_repack.hpp>
 #include <gemm/kernel_sum.hpp>
 #include <gemm/kernel_tiny.hpp>
 
+#include "formats.hpp"
 #include "kernels.hpp"
 
 namespace weft::library {
 
 template <int Groups>
-using Sum = SumKernel<OneOf<OfType<bf16>, OfType<f16>, OfType<float>>, Groups>;
+using Sum = SumKernel<HalfOutputs, Groups>;
 
 void launch_tiny(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
-  switch (problem.a.type) {
-    case Type::f16: return TinyKernel<f16, OneOf<OfType<f16>, OfType<float>>>::launch(problem, dealing, context);
-    case Type::bf16: return TinyKernel<bf16, OneOf<OfType<bf16>, OfType<float>>>::launch(problem, dealing, context);
-    case Type::f32: return TinyKernel<float, OneOf<OfType<float>>>::launch(problem, dealing, context);
-    default: return;
-  }
+  (problem.a.type == Type::f16    ? TinyKernel<f16, AnyOf<f16, float>>::launch
+   : problem.a.type == Type::bf16 ? TinyKernel<bf16, AnyOf<bf16, float>>::launch
+                                  : TinyKernel<float, AnyOf<float>>::launch)(problem, dealing, context);
 }
 
-void launch_repack(const Problem& problem, const AnyMatrix& packed_a, const AnyMatrix& packed_b,
-                   const LaunchContext& context) {
+void launch_repack(const Problem& prepared, const Preparation& which, const LaunchContext& context) {
   using Repack = RepackKernel<std::uint16_t>;
-  Repack::launch({{Repack::Job::of(problem.a, packed_a), Repack::Job::of(problem.b, packed_b)}}, context);
+  Repack::launch({{Repack::Job::of(prepared.given_a, which.a ? prepared.a : AnyMatrix{}),
+                   Repack::Job::of(prepared.given_b, which.b ? prepared.b : AnyMatrix{})}},
+                 context);
 }
 
-void launch_sum(const Problem& problem, const AnyMatrix& pieces, int count, const LaunchContext& context) {
+void launch_float_sum(const Problem& problem, const AnyMatrix& pieces, int count, const LaunchContext& context) {
   (count > 16 ? Sum<8>::launch : Sum<1>::launch)(problem, pieces, count, context);
 }
 

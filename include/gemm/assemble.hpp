@@ -10,27 +10,34 @@
 
 namespace weft {
 
+// Throughout, `config` has been through with_defaults.
+template <Config config, class Formats>
+using MainloopFor = std::conditional_t<config.mainloop == Mainloop::multistage, MultistageMainloop<config, Formats>,
+                                       TmaMainloop<config, Formats>>;
+
+template <Config config, class Loop, class Epilogue, class Scheduler>
+using KernelOf =
+    std::conditional_t<config.mainloop == Mainloop::multistage, MultistageKernel<config, Loop, Epilogue, Scheduler>,
+                       WarpSpecializedKernel<config, Loop, Epilogue, Scheduler>>;
+
 namespace detail {
 
 template <Config config, class Formats, class Types, class Scheduler>
 auto assemble() {
-  if constexpr (config.mainloop == Mainloop::multistage) {
-    using Loop = MultistageMainloop<config, Formats>;
-    using Epilogue = std::conditional_t<config.math == Math::fma || config.math == Math::f64,
-                                        DirectEpilogue<config, typename Loop::Mma, Types>,
-                                        BlockEpilogue<config, typename Loop::Mma, Types>>;
-    return MultistageKernel<config, Loop, Epilogue, Scheduler>{};
+  using Loop = MainloopFor<config, Formats>;
+  using Mma = typename Loop::Mma;
+  if constexpr (config.persistent) {
+    return KernelOf<config, Loop, WarpEpilogue<config, Mma, Types>, Scheduler>{};
+  } else if constexpr (config.math == Math::fma || config.math == Math::f64) {
+    return KernelOf<config, Loop, DirectEpilogue<config, Mma, Types>, Scheduler>{};
   } else {
-    using Loop = TmaMainloop<config, Formats>;
-    using Epilogue = std::conditional_t<config.persistent, WarpEpilogue<config, typename Loop::Mma, Types>,
-                                        BlockEpilogue<config, typename Loop::Mma, Types>>;
-    return WarpSpecializedKernel<config, Loop, Epilogue, Scheduler>{};
+    return KernelOf<config, Loop, BlockEpilogue<config, Mma, Types>, Scheduler>{};
   }
 }
 
 }  // namespace detail
 
-// `config` has been through with_defaults. Types is the OneOf OfType of D, 16-bit ones first.
+// Types is the OneOf OfType of D, 16-bit ones first.
 template <Config config, class Formats, class Types, class Scheduler = TileScheduler>
 using KernelFor = decltype(detail::assemble<config, Formats, Types, Scheduler>());
 

@@ -1,23 +1,26 @@
 // The kernels in the precompiled library. Plain C++.
 #pragma once
 
-#include "config.hpp"
+#include "../layout/integer.hpp"
+#include "multistage_sizes.hpp"
 
 namespace weft {
 
 namespace detail {
 
-constexpr Config persistent(Dims tile) { return with_defaults({.tile = tile}, 2); }
-constexpr Config one_tile(Dims tile, int blocks_per_sm) {
-  return with_defaults({.tile = tile, .persistent = false, .blocks_per_sm = blocks_per_sm}, 2);
+constexpr Config persistent(Dims tile, Math math = Math::half) { return with_defaults({.tile = tile, .math = math}); }
+constexpr Config one_tile(Dims tile, int blocks_per_sm, Math math = Math::half) {
+  return with_defaults({.tile = tile, .persistent = false, .blocks_per_sm = blocks_per_sm, .math = math});
 }
-constexpr Config multistage(Dims tile, int stages, bool aligned, int blocks_per_sm, Dims warps = {}) {
-  return with_defaults({Mainloop::multistage, tile, stages, warps, 1, false, aligned, blocks_per_sm}, 2);
+constexpr Config multistage(Dims tile, int stages, bool aligned, int blocks_per_sm, Dims warps = {},
+                            Math math = Math::half) {
+  return with_defaults(
+      {Mainloop::multistage, tile, stages, warps, 1, false, aligned, blocks_per_sm, Precision::standard, math});
 }
 
 }  // namespace detail
 
-// For f16 and bf16. The tiny kernel, which has no Config, follows them.
+// Within each Math, from large tiles to small. The tiny and general kernels, which have no Config, follow them.
 // clang-format off
 inline constexpr Config catalogue[] = {
     detail::persistent({128, 256, 64}),
@@ -45,20 +48,56 @@ inline constexpr Config catalogue[] = {
     detail::multistage({64, 16, 128}, 2, false, 2, {4, 2}),
     detail::multistage({32, 32, 128}, 2, false, 2, {2, 4}),
     detail::multistage({16, 16, 32}, 2, false, 16, {1, 1}),
+    detail::persistent({128, 256, 128}, Math::fp8),
+    detail::persistent({128, 128, 128}, Math::fp8),
+    detail::one_tile({64, 64, 128}, 2, Math::fp8),
+    detail::one_tile({64, 16, 256}, 2, Math::fp8),
+    detail::persistent({128, 256, 128}, Math::fp8_fast),
+    detail::persistent({128, 256, 128}, Math::int8),
+    detail::persistent({128, 128, 128}, Math::int8),
+    detail::one_tile({64, 64, 128}, 2, Math::int8),
+    detail::one_tile({64, 16, 256}, 2, Math::int8),
+    detail::multistage({128, 128, 64}, 4, true, 1, {2, 4}, Math::int8),
+    detail::multistage({64, 128, 256}, 2, true, 2, {1, 4}, Math::int4),
+    detail::multistage({16, 64, 512}, 3, true, 2, {1, 4}, Math::int4),
+    detail::persistent({128, 256, 32}, Math::tf32),
+    detail::persistent({128, 128, 32}, Math::tf32),
+    detail::one_tile({64, 64, 32}, 2, Math::tf32),
+    detail::multistage({128, 128, 16}, 4, true, 1, {2, 4}, Math::tf32),
+    detail::persistent({128, 128, 32}, Math::bf16x3),
+    detail::one_tile({64, 64, 32}, 2, Math::bf16x3),
+    detail::persistent({128, 256, 32}, Math::f16x2),
+    detail::persistent({128, 128, 64}, Math::f16x2),
+    detail::multistage({128, 256, 8}, 4, true, 1, {2, 4}, Math::fma),
+    detail::multistage({128, 128, 16}, 3, true, 1, {4, 2}, Math::fma),
+    detail::multistage({64, 64, 16}, 4, true, 4, {2, 2}, Math::fma),
+    detail::multistage({16, 128, 32}, 3, true, 3, {1, 4}, Math::fma),
+    detail::multistage({128, 128, 32}, 3, true, 1, {2, 4}, Math::f64),
+    detail::multistage({128, 64, 16}, 3, true, 2, {2, 2}, Math::f64),
+    detail::multistage({64, 64, 16}, 3, true, 3, {2, 2}, Math::f64),
 };
-
 // clang-format on
+
 inline constexpr int catalogue_size = sizeof catalogue / sizeof catalogue[0];
+inline constexpr int tiny_kernel = catalogue_size, general_kernel = tiny_kernel + 1, kernel_total = general_kernel + 1;
 
 // Smaller tiles fill the last wave well enough without it.
-constexpr bool has_stream_k(const Config& config) { return config.persistent && config.tile.n == 256; }
+constexpr bool has_stream_k(const Config& config) {
+  if (config.math == Math::fma) return config.tile.n == 256;
+  if (config.math == Math::f64) return config.tile.n == 128;
+  return config.persistent && config.tile.n == 256 && !is_promoted(config.math);
+}
 
 // To within the kilobyte that holds the barriers.
 constexpr int shared_bytes(const Config& config) {
   const Dims tile = config.tile;
-  const int stages = (tile.m + tile.n) * tile.k * 2 * config.stages;
+  const auto side = [&](int rows) {
+    return config.mainloop == Mainloop::tma_wgmma ? rows * row_bytes(config) * config.stages
+                                                  : round_up(stage_bytes(config, rows) * config.stages, 1024);
+  };
+  const int stages = side(tile.m) + side(tile.n);
   if (config.persistent) return stages + config.warps.m * staging_bytes_per_warp + 1024;
-  const int sums = tile.m * tile.n * 4;
+  const int sums = tile.m * tile.n * bytes_of(sum_type(config.math));
   return (stages > sums ? stages : sums) + (config.mainloop == Mainloop::tma_wgmma ? 1024 : 0);
 }
 

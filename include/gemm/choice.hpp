@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "catalogue.hpp"
+#include "preparation.hpp"
 #include "schedule.hpp"
 
 namespace weft {
@@ -21,50 +22,31 @@ struct DeviceFacts {
   int sms_by_cluster_size[9] = {0, 132, 132, 120, 120, 110, 102, 105, 120};
 };
 
-inline constexpr int tiny_kernel = catalogue_size;
-
-// Offsets in bytes. A repacked A is at 0.
-struct WorkspaceLayout {
-  size_t b = 0;
-  size_t sums = 0;  // of a split K, or of stream-K
-  size_t bytes = 0;
-};
-
 struct Choice {
-  int kernel = -1;  // an index into the catalogue, or tiny_kernel
+  int kernel = -1;  // an index into the catalogue, or tiny_kernel or general_kernel
   bool swapped = false;
-  bool repack_a = false, repack_b = false;
+  Preparation preparation = {};
   Dealing dealing = {};
-  WorkspaceLayout workspace = {};
+  size_t workspace_bytes = 0;  // prepared operands, then the sums of a split K or of stream-K
   float microseconds = INFINITY;
 };
 
-// A dense copy of x at `data`, with aligned lines. Long lines start on a whole cache line.
-inline AnyMatrix packed_like(const AnyMatrix& x, void* data) {
-  const int64_t bytes = x.line_length() * bytes_of(x.type);
-  const int64_t ld = round_up(bytes, bytes >= 1024 ? 128 : 16) / bytes_of(x.type);
-  return {data, x.type, x.order, x.rows, x.columns, ld, x.batch_count, x.batch_count > 1 ? ld * x.line_count() : 0};
+// The sums of every piece of K of a prepared problem, one batch after another.
+inline AnyMatrix pieces_of(const Problem& prepared, Math math, int count, void* data) {
+  return packed_like({data, sum_type(math), Order::row, prepared.m, prepared.n, 0, int64_t{prepared.batches} * count},
+                     data);
 }
 
-// The float sums of every piece of K, one batch after another.
-inline AnyMatrix pieces_of(const AnyMatrix& d, int count, void* data) {
-  AnyMatrix pieces = d;
-  pieces.type = Type::f32;
-  pieces.batch_count *= count;
-  return packed_like(pieces, data);
-}
-
-inline WorkspaceLayout lay_out_workspace(const Problem& problem, const Choice& choice) {
-  const auto bytes = [](const AnyMatrix& x) {
-    return static_cast<size_t>(round_up(x.ld * x.line_count() * x.batch_count * bytes_of(x.type), 256));
-  };
-  WorkspaceLayout layout;
-  layout.b = choice.repack_a ? bytes(packed_like(problem.a, nullptr)) : 0;
-  layout.bytes = layout.sums = layout.b + (choice.repack_b ? bytes(packed_like(problem.b, nullptr)) : 0);
+inline size_t workspace_for(const Problem& problem, const Choice& choice) {
+  const Config& config = catalogue[choice.kernel];
   const Dealing& dealing = choice.dealing;
-  if (dealing.stream_k) layout.bytes += stream_k_bytes(catalogue[choice.kernel].tile, dealing);
-  if (dealing.global_pieces > 1) layout.bytes += bytes(pieces_of(problem.d, dealing.global_pieces, nullptr));
-  return layout;
+  size_t bytes = choice.preparation.bytes;
+  if (dealing.stream_k) bytes += stream_k_bytes(config, dealing);
+  if (dealing.global_pieces > 1) {
+    bytes += packed_bytes(
+        pieces_of(prepared_problem(problem, config.math, {}, nullptr), config.math, dealing.global_pieces, nullptr));
+  }
+  return bytes;
 }
 
 }  // namespace weft

@@ -25,42 +25,40 @@ class CostModel {
     float at_least;              // microseconds, however the tiles are dealt
   };
 
-  CostModel(const Problem& problem, const DeviceFacts& device, int max_sms, const Calibration& calibration)
+  // For the kernels of one Math.
+  CostModel(const Problem& problem, Math math, const DeviceFacts& device, int max_sms, const Calibration& calibration)
       : p(problem),
         device_(device),
         shared_(calibration.shared),
         kernels_(calibration.kernels),
+        math_(math),
+        m_(p.m * sides_of(p.a.type)),
+        n_(p.n * sides_of(p.a.type)),
         sms_(max_sms > 0 && max_sms < device.multiprocessors ? max_sms : device.multiprocessors),
         slower_(DeviceFacts{}.gigahertz / device.gigahertz),
         per_byte_(1 / device.bytes_per_nanosecond),
-        a_bytes_(bytes(p.a)),
-        b_bytes_(bytes(p.b)),
-        d_bytes_(bytes(p.d)),
-        a_aligned_(is_aligned(p.a)),
-        b_aligned_(is_aligned(p.b)),
-        a_traffic_(traffic(p.a, a_aligned_)),
-        b_traffic_(traffic(p.b, b_aligned_)),
-        ragged_output_(!is_aligned(p.d) || p.n % 8 != 0),
-        memory_(shared_.read * per_byte_ * (a_bytes_ + b_bytes_) +
-                shared_.write * per_byte_ * d_bytes_ * (p.beta.known_zero() ? 1.0F : 2.0F)),
-        repacking_(a_aligned_ && b_aligned_
-                       ? 0
-                       : shared_.repack_fixed + shared_.repack_byte * per_byte_ *
-                                                    ((a_aligned_ ? 0 : a_bytes_) + (b_aligned_ ? 0 : b_bytes_))),
+        a_prepared_(needs_preparing(p.a, math)),
+        b_prepared_(needs_preparing(p.b, math)),
+        a_traffic_(traffic(p.a, a_prepared_)),
+        b_traffic_(traffic(p.b, b_prepared_)),
+        ragged_output_(!is_aligned(p.d) || bytes_of(p.d.type, p.n) % 16 != 0),
+        memory_(shared_.read * per_byte_ * (bytes_read(p.a) + bytes_read(p.b)) +
+                shared_.write * per_byte_ * bytes(p.d) * (p.beta.known_zero() ? 1.0F : 2.0F)),
+        repacking_(inputs_ready() ? 0
+                                  : shared_.repack_fixed * (math == Math::f16x2 ? 2.0F : 1.0F) +
+                                        (a_prepared_ ? preparing(p.a) : 0) + (b_prepared_ ? preparing(p.b) : 0)),
         per_sm_(1 / real(sms_)),
-        outputs_(real(p.m) * real(p.n) * real(p.batches)),
+        outputs_(real(m_) * real(n_) * real(p.batches)),
         volume_per_sm_(outputs_ * real(p.k) * per_sm_ * slower_),
         least_traffic_(shared_.cache_power * outputs_ * real(p.k) *
                        (a_traffic_ < b_traffic_ ? a_traffic_ : b_traffic_) / 2) {}
 
-  [[nodiscard]] bool inputs_aligned() const { return a_aligned_ && b_aligned_; }
+  [[nodiscard]] bool inputs_ready() const { return !a_prepared_ && !b_prepared_; }
   // A few times an SM's share of D, and more if K is long enough to cut.
   [[nodiscard]] float largest_useful_tile() const {
-    const float share = real(p.m + 15) * real(p.n + 15) * real(p.batches) * per_sm_ * (2 + real(p.k) / 1024);
+    const float share = real(m_ + 15) * real(n_ + 15) * real(p.batches) * per_sm_ * (2 + real(p.k) / 1024);
     return share > 2048 ? share : 2048;
   }
-  [[nodiscard]] bool repacks_a(const Config& config) const { return config.aligned && !a_aligned_; }
-  [[nodiscard]] bool repacks_b(const Config& config) const { return config.aligned && !b_aligned_; }
 
   [[nodiscard]] int sms_for(int cluster) const {
     return sms_ == device_.multiprocessors || sms_ > device_.sms_by_cluster_size[cluster]
@@ -69,27 +67,27 @@ class CostModel {
   }
 
   // A first bound, from the problem's volume alone.
-  template <int Kernel>
-  [[nodiscard]] bool could_beat(float microseconds) const {
-    constexpr Dims tile = catalogue[Kernel].tile;
-    constexpr float per_volume = 1.0F / (tile.m * tile.n * tile.k);
-    constexpr float per_tile_side = 1.0F / tile.m + 1.0F / tile.n;
-    const KernelCosts& costs = kernels_[Kernel];
-    const float left = 1e3F * microseconds - costs.fixed - (catalogue[Kernel].aligned ? repacking_ : 0);
+  template <class Index>
+  [[nodiscard]] bool could_beat(Index kernel, float microseconds) const {
+    const Dims tile = catalogue[kernel].tile;
+    const float per_volume = 1.0F / real(tile.m * tile.n * tile.k);
+    const float per_tile_side = 1.0F / real(tile.m) + 1.0F / real(tile.n);
+    const KernelCosts& costs = kernels_[kernel];
+    const float left = 1e3F * microseconds - costs.fixed - (catalogue[kernel].aligned ? repacking_ : 0);
     return left > costs.memory * memory_ && left > costs.latency &&
            left > costs.step * per_volume * volume_per_sm_ + per_tile_side * least_traffic_;
   }
 
   // What cutting K adds at the least, in microseconds.
-  template <int Kernel>
-  [[nodiscard]] float split_overhead(const Dealing& dealing) const {
+  template <class Index>
+  [[nodiscard]] float split_overhead(Index kernel, const Dealing& dealing) const {
     float time = 0;
     if (dealing.cluster_pieces > 1) {
       time +=
-          shared_.cluster_fixed + kernels_[Kernel].cluster_sum + shared_.cluster_piece * real(dealing.cluster_pieces);
+          shared_.cluster_fixed + kernels_[kernel].cluster_sum + shared_.cluster_piece * real(dealing.cluster_pieces);
     }
     if (dealing.global_pieces > 1) {
-      constexpr int area = catalogue[Kernel].persistent ? catalogue[Kernel].tile.m * catalogue[Kernel].tile.n : 0;
+      const int area = catalogue[kernel].persistent ? catalogue[kernel].tile.m * catalogue[kernel].tile.n : 0;
       time += shared_.sum_fixed + shared_.float_output * area +
               (shared_.sum_piece + shared_.sum_byte * 4 * outputs_) * real(dealing.global_pieces);
     }
@@ -103,19 +101,19 @@ class CostModel {
            real(dealing.cluster_pieces * dealing.global_pieces);
   }
 
-  // The kernel is a template argument so that its divisions are by constants: this runs on every call.
-  template <int Kernel>
-  [[nodiscard]] Tiling tile(bool swapped) const {
-    constexpr Config config = catalogue[Kernel];
-    constexpr Dims tile = config.tile;
-    const KernelCosts& costs = kernels_[Kernel];
-    const int m = swapped ? p.n : p.m, n = swapped ? p.m : p.n;
+  // An Index is an int, or a constant, which makes the divisions cheap.
+  template <class Index>
+  [[nodiscard]] Tiling tile(Index kernel, bool swapped) const {
+    const Config& config = catalogue[kernel];
+    const Dims tile = config.tile;
+    const KernelCosts& costs = kernels_[kernel];
+    const int m = swapped ? n_ : m_, n = swapped ? m_ : n_;
     Tiling t = {ceil_div(m, tile.m), ceil_div(n, tile.n), ceil_div(p.k, tile.k), 0, costs.step, costs.tile, 0, 0, 0, 0};
     t.tiles = real(t.rows) * real(t.columns) * real(p.batches);
     // Lines past the edge are free to other loads, but TMA fills them more slowly than it fetches.
     const float lines = real(m) / real(t.rows), length = real(n) / real(t.columns);
     t.step += costs.missing_line * (tile.m + tile.n - lines - length);
-    const bool staged_as_floats = config.persistent && (bytes_of(p.d.type) == 4 || !p.beta.known_zero());
+    const bool staged_as_floats = config.persistent && bytes_of(p.d.type) != 2;
     t.tile += (ragged_output_     ? costs.ragged_output
                : staged_as_floats ? shared_.float_output
                                   : costs.output) *
@@ -131,10 +129,10 @@ class CostModel {
     return t;
   }
 
-  template <int Kernel>
-  [[nodiscard]] float microseconds(const Tiling& t, const Dealing& dealing) const {
-    constexpr Config config = catalogue[Kernel];
-    const KernelCosts& costs = kernels_[Kernel];
+  template <class Index>
+  [[nodiscard]] float microseconds(Index kernel, const Tiling& t, const Dealing& dealing) const {
+    const Config& config = catalogue[kernel];
+    const KernelCosts& costs = kernels_[kernel];
     const int pieces = dealing.cluster_pieces * dealing.global_pieces;
     const int sms = sms_for(dealing.cluster_size());
     if (sms == 0) return INFINITY;
@@ -160,11 +158,11 @@ class CostModel {
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
     if (dealing.stream_k)
       time += shared_.stream_k_fixed + shared_.stream_k_helper / share + shared_.stream_k_step * steps;
-    return 1e-3F * time + split_overhead<Kernel>(dealing);
+    return 1e-3F * time + split_overhead(kernel, dealing);
   }
 
   // Threads of the tiny kernel for each piece of K.
-  [[nodiscard]] float tiny_threads() const { return real(ceil_div(p.m, 4)) * real(ceil_div(p.n, 4)) * real(p.batches); }
+  [[nodiscard]] float tiny_threads() const { return real(ceil_div(m_, 4)) * real(ceil_div(n_, 4)) * real(p.batches); }
 
   [[nodiscard]] float tiny_microseconds(int pieces) const {
     const KernelCosts& costs = kernels_[tiny_kernel];
@@ -183,6 +181,14 @@ class CostModel {
     return 1e-3F * (costs.fixed + blend(busiest, latency, costs.memory * memory_, 0));
   }
 
+  [[nodiscard]] float general_tiles() const { return real(ceil_div(m_, 8)) * real(ceil_div(n_, 16)) * real(p.batches); }
+
+  [[nodiscard]] float general_microseconds() const {
+    const KernelCosts& costs = kernels_[general_kernel];
+    const float busiest = general_tiles() * per_sm_ * (real(p.k) * costs.step + costs.tile) * slower_;
+    return 1e-3F * (costs.fixed + blend(busiest, real(p.k) * costs.latency, costs.memory * memory_, 0));
+  }
+
  private:
   template <class Integer>
   static constexpr float real(Integer x) {
@@ -193,13 +199,24 @@ class CostModel {
     const float below = real(static_cast<int64_t>(x));
     return below < x ? below + 1 : below;
   }
-  static float bytes(const AnyMatrix& x) { return real(x.rows * x.columns) * real(x.batch_count * bytes_of(x.type)); }
+  static float bytes(const AnyMatrix& x) {
+    return real(x.rows * x.columns) * real(x.batch_count * bits_of(x.type)) / 8;
+  }
+  // Of a real number of A or B, as the kernel reads it.
+  [[nodiscard]] float number_bytes() const { return real(parts_of(math_) * bits_of(math_)) / 8; }
+  [[nodiscard]] float bytes_read(const AnyMatrix& x) const {
+    return real(x.rows * x.columns) * real(x.batch_count * sides_of(x.type)) * number_bytes();
+  }
+  [[nodiscard]] float preparing(const AnyMatrix& x) const {
+    return shared_.repack_byte * per_byte_ * (bytes(x) * (math_ == Math::f16x2 ? 2.0F : 1.0F) + bytes_read(x)) / 2;
+  }
 
-  // L2's time for an element. Lines that straddle cache lines take more.
-  [[nodiscard]] float traffic(const AnyMatrix& x, bool aligned) const {
-    const bool straddles = (aligned ? x.ld : packed_like(x, nullptr).ld) % 64 != 0 && x.line_length() > 64;
-    return 2 * shared_.cache_byte * (straddles ? shared_.straddle : 1) * real(DeviceFacts{}.multiprocessors) /
-           real(device_.multiprocessors);
+  // L2's time for a number. Lines that straddle cache lines take more.
+  [[nodiscard]] float traffic(const AnyMatrix& operand, bool prepared) const {
+    const AnyMatrix& x = prepared ? prepared_like(operand, math_, nullptr) : operand;
+    const bool straddles = bytes_of(x.type, x.ld) % 128 != 0 && bytes_of(x.type, x.line_length()) > 128;
+    return number_bytes() * shared_.cache_byte * (straddles ? shared_.straddle : 1) *
+           real(DeviceFacts{}.multiprocessors) / real(device_.multiprocessors);
   }
 
   // The 4-norm.
@@ -215,10 +232,11 @@ class CostModel {
   const DeviceFacts& device_;
   const SharedCosts& shared_;
   const KernelCosts* kernels_;
+  Math math_;
+  int m_, n_;  // in real numbers
   int sms_;
   float slower_, per_byte_;
-  float a_bytes_, b_bytes_, d_bytes_;
-  bool a_aligned_, b_aligned_;
+  bool a_prepared_, b_prepared_;
   float a_traffic_, b_traffic_;
   bool ragged_output_;
   float memory_;  // nanoseconds for one pass over the operands

@@ -16,10 +16,12 @@ struct KernelParts {
     typename Epilogue::Params epilogue;
     typename Scheduler::Params scheduler;
   };
+  // `extra` is for the epilogue.
+  template <class... Extra>
   static Params make_params(const Problem& problem, const Dealing& dealing, const typename Scheduler::Params& schedule,
-                            void* workspace, Where where) {
-    return {MainloopT::make_params(problem, dealing, where), Epilogue::make_params(problem, dealing, workspace, where),
-            schedule};
+                            void* workspace, Where where, const Extra&... extra) {
+    return {MainloopT::make_params(problem, dealing, where),
+            Epilogue::make_params(problem, dealing, workspace, where, extra...), schedule};
   }
 };
 
@@ -51,13 +53,13 @@ void launch_threads(int64_t count, const typename Kernel::Params& params, const 
          {dim3(blocks), dim3(Kernel::threads), 0, context.stream, dim3(1), context.overlaps, context.where}, params);
 }
 
-template <Config config, class Kernel>
-void launch_gemm(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
+template <Config config, class Kernel, class... Extra>
+void launch_gemm(const Problem& problem, const Dealing& dealing, const LaunchContext& context, const Extra&... extra) {
   const Schedule schedule = make_schedule(problem, config.tile, dealing);
   launch(gemm_entry<Kernel>,
          {dim3(schedule.blocks()), dim3(Kernel::threads), sizeof(typename Kernel::Storage), context.stream,
           dim3(dealing.cluster_size()), context.overlaps, context.where},
-         Kernel::make_params(problem, dealing, schedule, context.workspace, context.where));
+         Kernel::make_params(problem, dealing, schedule, context.workspace, context.where, extra...));
 }
 
 }  // namespace weft

@@ -13,7 +13,7 @@ struct SumKernel {
   using Sum = typename Writer::Real;
   using Target = std::remove_cvref_t<decltype(Writer::output)>;
   static constexpr int group_threads = Groups == 1 ? 128 : 32, threads = Groups * group_threads,
-                       blocks_per_sm = 1024 / threads;
+                       blocks_per_sm = (sizeof(Piece) == 8 ? 512 : 1024) / threads;
   static constexpr bool is_compiled = true;
   static constexpr int tile_length = 64, tile_lines = group_threads * 4 / tile_length;
   using TileShape = Shape<Int<tile_lines>, Int<tile_length>>;

@@ -12,7 +12,7 @@ void gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const Gemm
           Where where = {});
 
 // One precompiled kernel, and one way of dealing tiles to it. Each takes every order of every operand, and writes
-// its input type or f32.
+// every type that its inputs allow.
 struct KernelInfo {
   const char* name;
   uint32_t inputs;  // a bit for each Type of A and B
@@ -24,6 +24,7 @@ struct KernelInfo {
   int cluster;  // blocks
   int min_sm;   // compute capability times 10
   int max_sm;
+  Math math;  // for the tiny and general kernels, fma
 
   [[nodiscard]] constexpr bool takes(Type input) const { return (inputs >> static_cast<int>(input) & 1) != 0; }
 };

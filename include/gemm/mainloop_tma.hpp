@@ -3,19 +3,22 @@
 
 #include "../atoms/tma.hpp"
 #include "../atoms/wgmma.hpp"
-#include "operand.hpp"
-#include "scheduler.hpp"
+#include "promotion.hpp"
 
 namespace weft {
 
 template <Config config, class Formats>
 struct TmaMainloop {
-  static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, tile_k = config.tile.k, stages = config.stages;
+  static constexpr Math math = config.math;
+  static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, stages = config.stages;
+  static constexpr int tile_k = config.tile.k * parts_of(math);  // as stored
   static_assert(config.warps.m % 4 == 0 && config.warps.n == 1, "weft: wgmma takes warps in fours, along m");
   static_assert(stages >= 2, "weft: a pipeline needs at least 2 stages");
 
-  template <class T>
-  using MmaOf = TiledMma<Wgmma<T, tile_n>, Layout<Shape<Int<config.warps.m / 4>, _1>>>;
+  // Promotion needs registers for one more instruction's sums.
+  static constexpr int width = is_promoted(math) && tile_n > 192 ? tile_n / 2 : tile_n;
+  template <class T, class TB = T>
+  using MmaOf = TiledMma<Wgmma<T, width, OperandA::shared, TB>, Layout<Shape<Int<config.warps.m / 4>, _1>>>;
   using AnyElement = typename Formats::AnyElement;
   using Mma = MmaOf<AnyElement>;
   using Ring = Pipeline<stages>;
@@ -37,7 +40,7 @@ struct TmaMainloop {
   template <class F>
   using SideA = Side<typename F::Element, F::a, tile_m>;
   template <class F>
-  using SideB = Side<typename F::Element, F::b, tile_n>;
+  using SideB = Side<typename F::ElementB, F::b, tile_n>;
 
   // What memory can deliver in the gap between two kernels.
   static constexpr size_t prefetched_bytes = 7 << 20;
@@ -53,6 +56,7 @@ struct TmaMainloop {
     int cluster_m, cluster_n;
     int rows, columns;               // of clusters
     int prefetched_a, prefetched_b;  // k-tiles
+    Promotion<math> promotion;
 
     [[nodiscard]] WEFT_HOST_DEVICE int blocks_sharing() const { return cluster_m * cluster_n; }
   };
@@ -60,6 +64,7 @@ struct TmaMainloop {
   static Params make_params(const Problem& p, const Dealing& dealing, Where where) {
     Params params = {};
     params.format = Formats::of(p);
+    params.promotion = Promotion<math>::of(p);
     params.cluster_m = dealing.cluster_m;
     params.cluster_n = dealing.cluster_n;
     params.rows = ceil_div(p.m, tile_m * dealing.cluster_m);
@@ -73,7 +78,9 @@ struct TmaMainloop {
     params.prefetched_b = early || params.rows <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
     if (!p.has_product()) return params;
     const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
-      return S::Tma::encode(Operand::of(x).batch<const AnyElement, S::major>(rows, p.k, p.batches), shares, where);
+      return S::Tma::encode(
+          Operand::of(x).batch<const AnyElement, S::major>(rows, static_cast<int>(x.columns), p.batches), shares,
+          where);
     };
     Formats::MajorsA::visit_on_host(params.format.a, [&]<class M>(M) {
       params.a = encode(Side<AnyElement, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n);
@@ -128,31 +135,92 @@ struct TmaMainloop {
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
     const int leader = __shfl_sync(~0U, thread / 128 * 128, 0);  // tells the compiler that descriptors are uniform
-    for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
-    int previous = 0;
-    WEFT_NO_UNROLL
-    for (int k = work.k_begin; k < work.k_end; ++k) {
-      const int stage = consumer.wait();
+    // issue(mma, a, b), with the descriptors as (V,M,K,stage) and (V,N,K,stage)
+    const auto batch = [&](auto issue) WEFT_INLINE {
       params.format.visit([&]<class F>(F) WEFT_INLINE {
-        const MmaOf<typename F::Element> mma;
-        const Tensor a =
-            make_descriptors(mma.get_slice(leader).partition_A(SideA<F>::staged(storage.a)));  // (V,M,K,stage)
-        const Tensor b =
-            make_descriptors(mma.get_slice(leader).partition_B(SideB<F>::staged(storage.b)));  // (V,N,K,stage)
+        const MmaOf<typename F::Element, typename F::ElementB> mma;
+        const Tensor a = make_descriptors(mma.get_slice(leader).partition_A(SideA<F>::staged(storage.a)));
+        const Tensor b = make_descriptors(mma.get_slice(leader).partition_B(SideB<F>::staged(storage.b)));
         wgmma_begin();
-        gemm(mma, a(_, _, _, stage), b(_, _, _, stage), accumulator, k == work.k_begin);
+        issue(mma, a, b);
         wgmma_commit();
       });
-      wgmma_wait<1>();
-      if (k > work.k_begin) consumer.release(previous);
-      previous = stage;
-      meanwhile(k + 1 == work.k_end);
+    };
+    if constexpr (is_promoted(math)) {
+      multiply_promoted(params, consumer, work, accumulator, thread, batch, meanwhile);
+    } else {
+      for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
+      int previous = 0;
+      WEFT_NO_UNROLL
+      for (int k = work.k_begin; k < work.k_end; ++k) {
+        const int stage = consumer.wait();
+        batch([&](auto mma, const auto& a, const auto& b)
+                  WEFT_INLINE { gemm(mma, a(_, _, _, stage), b(_, _, _, stage), accumulator, k == work.k_begin); });
+        wgmma_wait<1>();
+        if (k > work.k_begin) consumer.release(previous);
+        previous = stage;
+        meanwhile(k + 1 == work.k_end);
+      }
+      wgmma_wait<0>(accumulator);
+      if (work.k_end > work.k_begin) consumer.release(previous);
     }
-    wgmma_wait<0>(accumulator);
-    if (work.k_end > work.k_begin) consumer.release(previous);
+    if constexpr (is_promoted(math) || math == Math::fp8_fast)
+      params.promotion.finish(work, config.tile.k, places(work, thread), accumulator);
   }
 
  private:
+  // (V,M,N) of the (row, column) of each sum
+  static WEFT_DEVICE auto places(const Work& work, int thread) {
+    const Tensor all = shifted(make_identity_tensor(Shape<int, int>{}), make_coord(work.row_shift, 0));
+    return Mma::get_slice(ptx::opaque(thread))
+        .partition_C(local_tile(all, Shape<Int<tile_m>, Int<tile_n>>{}, make_coord(work.m, work.n)));
+  }
+
+  // A window of K goes into `scratch`, an instruction's width at a time. While one warpgroup adds that to its
+  // accumulator, the other has the tensor cores.
+  template <class Accumulator, class Batch, class Meanwhile>
+  static WEFT_DEVICE void multiply_promoted(const Params& params, typename Ring::Consumer& consumer, const Work& work,
+                                            Accumulator& accumulator, int thread, Batch batch, Meanwhile meanwhile) {
+    constexpr int window = config.tile.k < scale_block ? config.tile.k : scale_block, windows = config.tile.k / window;
+    static_assert(scale_block % window == 0 && config.tile.k % window == 0,
+                  "weft: tile.k must divide 128, or be a multiple of it");
+    constexpr int steps = tile_k / Mma::k / windows, rows = tile_m / Mma::TileM::value, count = rows * (tile_n / width);
+    const Promotion<math>& promotion = params.promotion;
+    const Tensor coords = places(work, thread);
+    const auto k_block = [](int index) {
+      return static_cast<int>(static_cast<unsigned>(index) / (scale_block / window));
+    };
+    typename Promotion<math>::Weights weights[count];
+    const auto fetch = [&](int i, int index) {
+      weights[i] = promotion.weights(coords(_, i % rows, i / rows), k_block(index), work.batch);
+    };
+    if (work.k_begin < work.k_end) for_each_index(Int<count>{}, [&](int i) { fetch(i, work.k_begin * windows); });
+    clear(accumulator);
+    WEFT_NO_UNROLL
+    for (int k = work.k_begin; k < work.k_end; ++k) {
+      const int stage = consumer.wait();
+      for_each_index(Int<windows * count>{}, [&](int turn) WEFT_INLINE {
+        const int first_step = turn / count * steps, index = k * windows + turn / count, i = turn % count, m = i % rows,
+                  n = i / rows;
+        const bool last = turn + 1 == windows * count;
+        Tensor scratch = make_tensor<float>(Int<width / 2>{});
+        for_each_index(size(scratch), [&](int j) { ptx::define(scratch(j)); });
+        batch([&](auto mma, const auto& a, const auto& b) WEFT_INLINE {
+          for_each_product<math, steps>([&](int a_step, int b_step, bool first) WEFT_INLINE {
+            mma.issue(a(_, m, first_step + a_step, stage).data(), b(_, n, first_step + b_step, stage).data(),
+                      scratch.data(), !first);
+          });
+        });
+        if (last) meanwhile(k + 1 == work.k_end);
+        wgmma_wait<0>(scratch);
+        if (last) consumer.release(stage);
+        promotion.template add<width>(weights[i], coords(_, m, n), k_block(index), work.batch, scratch,
+                                      accumulator(_, m, n));
+        fetch(i, index + 1);
+      });
+    }
+  }
+
   // fetch(side, map, multicast, coordinates, stage). TMA moves bits, so any type of the right size will do.
   template <class Fetch>
   static WEFT_DEVICE void with_a(const Params& params, Storage& storage, const Work& work, int k, int stage,

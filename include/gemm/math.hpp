@@ -44,6 +44,8 @@ WEFT_HOST_DEVICE constexpr bool takes_either_major(Math math) {
   return math == Math::half || math == Math::fma || math == Math::f64;
 }
 
+constexpr bool has_wgmma(Math math) { return math != Math::int4 && math != Math::fma && math != Math::f64; }
+
 // For a valid pair of type and precision, on a GPU that has the instruction.
 constexpr Math math_for(Type input, Precision precision) {
   if (is_integer(input)) return bits_of(input) == 4 ? Math::int4 : Math::int8;

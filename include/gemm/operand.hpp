@@ -22,12 +22,14 @@ struct Operand {
 
   template <class T>
   [[nodiscard]] WEFT_HOST_DEVICE T* start(int batch) const {
-    void* const base = const_cast<void*>(data);
-    T* const first = indirect ? static_cast<T* const*>(base)[batch] : static_cast<T*>(base) + batch * batch_stride;
+    // In bytes, since nvcc 13.0 fails on __isGlobal of a pointer to a one-byte struct.
+    char* const base = static_cast<char*>(const_cast<void*>(data));
+    char* const first =
+        indirect ? reinterpret_cast<char* const*>(base)[batch] : base + batch * batch_stride * int64_t{sizeof(T)};
 #ifdef __CUDA_ARCH__
     __builtin_assume(__isGlobal(first));  // or loads through it would be generic, and ordered against shared memory
 #endif
-    return first;
+    return reinterpret_cast<T*>(first);
   }
 
   // Whether every line of one matrix starts on a multiple of `elements`, a power of two.

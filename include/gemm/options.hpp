@@ -51,6 +51,11 @@ inline Scalar on_device(const float* pointer, Where where = {}) { return on_devi
 struct Workspace {
   void* data = nullptr;
   size_t bytes = 0;
+
+  [[nodiscard]] Workspace aligned_part() const {
+    const size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % 256;
+    return skipped < bytes ? Workspace{static_cast<char*>(data) + skipped, bytes - skipped} : Workspace{data, 0};
+  }
 };
 
 struct GemmOptions {

@@ -18,29 +18,29 @@ inline bool rectangles_meet(int64_t offset, int64_t pitch, int64_t x_lines, int6
   return (column < x_width && lines_meet(line)) || (column + y_width > pitch && lines_meet(line + 1));
 }
 
-// Whether a matrix of x and the matrix of y that starts `offset` bytes later share a byte.
+// Whether a matrix of x and the matrix of y that starts `offset` bits later share memory.
 inline bool matrices_meet(const AnyMatrix& x, const AnyMatrix& y, int64_t offset) {
-  const int64_t x_bytes = bytes_of(x.type), y_bytes = bytes_of(y.type);
-  if (offset >= matrix_span(x) * x_bytes || -offset >= matrix_span(y) * y_bytes) return false;
-  const int64_t pitch = x.ld * x_bytes, x_width = x.line_length() * x_bytes, y_width = y.line_length() * y_bytes;
-  if (pitch == y.ld * y_bytes) return rectangles_meet(offset, pitch, x.line_count(), x_width, y.line_count(), y_width);
-  for (int64_t line = 0; line < y.line_count(); ++line, offset += y.ld * y_bytes) {
+  const int64_t x_bits = bits_of(x.type), y_bits = bits_of(y.type);
+  if (offset >= matrix_span(x) * x_bits || -offset >= matrix_span(y) * y_bits) return false;
+  const int64_t pitch = x.ld * x_bits, x_width = x.line_length() * x_bits, y_width = y.line_length() * y_bits;
+  if (pitch == y.ld * y_bits) return rectangles_meet(offset, pitch, x.line_count(), x_width, y.line_count(), y_width);
+  for (int64_t line = 0; line < y.line_count(); ++line, offset += y.ld * y_bits) {
     const int64_t first = offset < x_width ? 0 : (offset - x_width) / pitch + 1;  // the first line to end after it
     if (first < x.line_count() && first * pitch < offset + y_width) return true;
   }
   return false;
 }
 
-// Whether two operands share a byte. Arrays of pointers are on the device, and cannot be checked.
+// Whether two operands share memory. Arrays of pointers are on the device, and cannot be checked.
 inline bool operands_meet(const AnyMatrix& x, const AnyMatrix& y) {
   if (x.indirect || y.indirect) return false;
-  const int64_t x_bytes = bytes_of(x.type), y_bytes = bytes_of(y.type);
-  int64_t offset = reinterpret_cast<std::intptr_t>(y.data) - reinterpret_cast<std::intptr_t>(x.data);
-  if (offset >= batch_span(x) * x_bytes || -offset >= batch_span(y) * y_bytes) return false;
-  const int64_t x_step = x.batch_stride * x_bytes, x_span = matrix_span(x) * x_bytes;
-  for (int64_t j = 0; j < y.batch_count; ++j, offset += y.batch_stride * y_bytes) {
+  const int64_t x_bits = bits_of(x.type), y_bits = bits_of(y.type);
+  int64_t offset = 8 * (reinterpret_cast<std::intptr_t>(y.data) - reinterpret_cast<std::intptr_t>(x.data));
+  if (offset >= batch_span(x) * x_bits || -offset >= batch_span(y) * y_bits) return false;
+  const int64_t x_step = x.batch_stride * x_bits, x_span = matrix_span(x) * x_bits;
+  for (int64_t j = 0; j < y.batch_count; ++j, offset += y.batch_stride * y_bits) {
     int64_t i = x_step == 0 || offset < x_span ? 0 : (offset - x_span) / x_step + 1;
-    for (; i < x.batch_count && i * x_step < offset + matrix_span(y) * y_bytes; ++i) {
+    for (; i < x.batch_count && i * x_step < offset + matrix_span(y) * y_bits; ++i) {
       if (matrices_meet(x, y, offset - i * x_step)) return true;
     }
   }

@@ -23,8 +23,9 @@ struct Dealing {
 
 // Under stream-K each block has a flag for each of its warps, and room for one tile of sums.
 inline constexpr int stream_k_flags_per_block = 16;
-constexpr size_t stream_k_bytes(Dims tile, const Dealing& dealing) {
-  return dealing.resident_blocks * (stream_k_flags_per_block * sizeof(uint64_t) + sizeof(float) * tile.m * tile.n);
+constexpr size_t stream_k_bytes(const Config& config, const Dealing& dealing) {
+  return dealing.resident_blocks *
+         (stream_k_flags_per_block * sizeof(uint64_t) + bytes_of(sum_type(config.math), config.tile.m * config.tile.n));
 }
 
 // A worker is the blocks that share loads. A unit is the tiles that one worker computes together, and a piece of K.

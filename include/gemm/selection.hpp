@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "cost_model.hpp"
@@ -26,15 +27,14 @@ constexpr bool can_multicast(const Config& config) {
 template <class Visit>
 constexpr void for_each_variant(int kernel, Visit visit) {
   visit(Variant{kernel});
-  if (kernel == tiny_kernel) return;
+  if (kernel >= catalogue_size) return;
   const Config& config = catalogue[kernel];
   if (takes_transposed(config)) visit(Variant{kernel, true});
+  if (has_stream_k(config)) visit(Variant{kernel, false, 1, 1, true});
   if (!can_multicast(config)) return;
   visit(Variant{kernel, false, 2, 1});
   visit(Variant{kernel, false, 1, 2});
-  if (!has_stream_k(config)) return;
-  visit(Variant{kernel, false, 1, 1, true});
-  visit(Variant{kernel, false, 2, 1, true});
+  if (has_stream_k(config)) visit(Variant{kernel, false, 2, 1, true});
 }
 
 struct Constraints {
@@ -42,44 +42,71 @@ struct Constraints {
   int split_k = 0;
   const Variant* variant = nullptr;
   size_t workspace_bytes = SIZE_MAX;
+  uint64_t finishers = ~uint64_t{0};  // a bit for each kernel that may write D; the others may only leave sums
 };
 
-// The size of the operands, but at least 32 MiB, and less than the repacking kernel can count.
-inline size_t workspace_limit(const Problem& p) {
-  const auto bytes = [](const AnyMatrix& x) { return x.rows * x.columns * x.batch_count * bytes_of(x.type); };
+// The size of the operands, but at least 32 MiB and what their prepared copies take, and less than the repacking
+// kernel can count.
+inline size_t workspace_limit(const Problem& p, size_t prepared = 0) {
+  const auto bytes = [](const AnyMatrix& x) { return bytes_of(x.type, x.rows * x.columns * x.batch_count); };
   constexpr size_t least = size_t{32} << 20, most = size_t{31} << 30;
   const size_t operands = bytes(p.a) + bytes(p.b) + bytes(p.d);
-  return operands < least ? least : operands < most ? operands : most;
+  return std::clamp(std::max(operands, bits_of(p.a.type) == 16 ? 0 : prepared), least, most);
+}
+
+// Whether kernels of this Math keep the promises of the problem's type and precision.
+constexpr bool serves(Math math, Type input, Precision precision) {
+  const Math asked = math_for(input, precision);
+  if (asked == Math::f16x2 && math == Math::bf16x3) return true;
+  return math == asked || (asked == Math::fp8_fast && math == Math::fp8) ||
+         (asked == Math::int4 && math == Math::int8) ||
+         (math == Math::fma && (input == Type::f32 || input == Type::cf32));
+}
+
+constexpr bool has_tiny_kernel(Type input) { return input <= Type::f32; }
+
+// The first GPUs that have the kernel's instructions.
+constexpr int first_sm(const Config& config, Type input) {
+  if (config.mainloop == Mainloop::tma_wgmma) return 90;
+  if (is_fp8(input)) return 89;
+  return input == Type::bf16 || config.math == Math::tf32 || config.math == Math::bf16x3 ? 80 : 75;
 }
 
 constexpr bool runs_on(const Config& config, Type input, const DeviceFacts& device) {
-  if (bytes_of(input) != 2 || shared_bytes(config) > device.shared_per_block) return false;
-  if (config.mainloop == Mainloop::tma_wgmma) return device.has_wgmma;
-  return device.built_for >= (input == Type::f16 ? 75 : 80);
+  if (shared_bytes(config) > device.shared_per_block) return false;
+  return config.mainloop == Mainloop::tma_wgmma ? device.has_wgmma : device.built_for >= first_sm(config, input);
 }
 
 namespace detail {
 
 class Chooser {
  public:
-  Choice best;
-
-  Chooser(const Problem& problem, const DeviceFacts& device, const Constraints& constraints,
+  Chooser(Choice& best, const Problem& problem, Math math, const DeviceFacts& device, const Constraints& constraints,
           const Calibration& calibration)
-      : problem_(problem),
+      : best_(best),
+        problem_(problem),
         device_(device),
         constraints_(constraints),
-        model_(problem, device, constraints.max_sms, calibration) {}
+        model_(problem, math, device, constraints.max_sms, calibration) {}
+
+  void consider_simple() {
+    const int kernel = has_tiny_kernel(problem_.a.type) ? tiny_kernel : general_kernel;
+    if ((constraints_.variant != nullptr && constraints_.variant->kernel != kernel) || !finishes(kernel)) return;
+    if (kernel == tiny_kernel) return consider_tiny();
+    if (constraints_.split_k > 1 || model_.general_tiles() > 2e9F) return;
+    best_ = {.kernel = kernel,
+             .dealing = {.resident_blocks = capped() ? model_.sms_for(1) : 0},
+             .microseconds = model_.general_microseconds()};
+  }
 
   void consider_tiny() {
-    if (constraints_.variant != nullptr && constraints_.variant->kernel != tiny_kernel) return;
     const auto split = [&](int pieces) {
       const bool possible = std::has_single_bit(static_cast<unsigned>(pieces)) && (pieces <= 32 || pieces == 128);
       if (!possible || model_.tiny_threads() * static_cast<float>(pieces) > 2e9F) return;
       const float microseconds = model_.tiny_microseconds(pieces);
-      if (microseconds >= best.microseconds) return;
-      best = {.kernel = tiny_kernel, .microseconds = microseconds};
-      best.dealing = {.thread_pieces = pieces, .resident_blocks = capped() ? model_.sms_for(1) : 0};
+      if (microseconds >= best_.microseconds) return;
+      best_ = {.kernel = tiny_kernel, .microseconds = microseconds};
+      best_.dealing = {.thread_pieces = pieces, .resident_blocks = capped() ? model_.sms_for(1) : 0};
     };
     if (constraints_.split_k > 0) return split(constraints_.split_k);
     // Cut K until each piece is one step, or the SMs have a few blocks each; and a quarter as far.
@@ -91,28 +118,29 @@ class Chooser {
     if (most > 1) split(std::max(most / 4, 1));
   }
 
-  template <int Kernel>
-  void consider() {
-    constexpr Config config = catalogue[Kernel];
-    if (!model_.could_beat<Kernel>(best.microseconds) || !runs_on(config, problem_.a.type, device_)) return;
+  template <class Index>
+  void consider(Index kernel) {
+    const Config& config = catalogue[kernel];
+    if (!model_.could_beat(kernel, best_.microseconds) || !runs_on(config, problem_.a.type, device_)) return;
     if (const Variant* const forced = constraints_.variant) {
-      if (forced->kernel == Kernel) consider_splits<Kernel>(model_.tile<Kernel>(forced->swapped), *forced);
+      if (forced->kernel == kernel) consider_splits(kernel, model_.tile(kernel, forced->swapped), *forced);
       return;
     }
     if (is_outclassed(config)) return;
     const bool swapped = takes_transposed(config) &&
                          tiles_of(config.tile, problem_.n, problem_.m) <= tiles_of(config.tile, problem_.m, problem_.n);
-    const CostModel::Tiling tiling = model_.tile<Kernel>(swapped);
-    if (tiling.at_least >= best.microseconds) return;
-    const float plain = consider_splits<Kernel>(tiling, {Kernel, swapped});
-    if constexpr (can_multicast(config)) {
+    const CostModel::Tiling tiling = model_.tile(kernel, swapped);
+    if (tiling.at_least >= best_.microseconds) return;
+    const float plain = consider_splits(kernel, tiling, {kernel, swapped});
+    if (can_multicast(config)) {
       constexpr float most_that_multicast_gains = 1.2F;
-      if (plain < most_that_multicast_gains * best.microseconds) consider_multicast<Kernel>(tiling);
+      if (plain < most_that_multicast_gains * best_.microseconds) consider_multicast(kernel, tiling);
     }
-    if constexpr (has_stream_k(config)) {
-      if (tiling.at_least + model_.stream_k_overhead() >= best.microseconds) return;
-      if (tiling.rows > 1) consider_splits<Kernel>(tiling, {Kernel, false, 2, 1, true});
-      if (tiling.rows % 2 != 0) consider_splits<Kernel>(tiling, {Kernel, false, 1, 1, true});
+    if (has_stream_k(config)) {
+      if (tiling.at_least + model_.stream_k_overhead() >= best_.microseconds) return;
+      const bool pairs = can_multicast(config) && tiling.rows > 1;
+      if (pairs) consider_splits(kernel, tiling, {kernel, false, 2, 1, true});
+      if (!pairs || tiling.rows % 2 != 0) consider_splits(kernel, tiling, {kernel, false, 1, 1, true});
     }
   }
 
@@ -121,49 +149,58 @@ class Chooser {
     return int64_t{ceil_div(m, tile.m)} * ceil_div(n, tile.n);
   }
 
+  [[nodiscard]] bool finishes(int kernel) const { return (constraints_.finishers >> kernel & 1) != 0; }
   [[nodiscard]] bool capped() const { return model_.sms_for(1) < device_.multiprocessors; }
 
   // Kernels that are there for larger problems, other inputs or other GPUs. Choosing must take well under a
   // microsecond.
   [[nodiscard]] bool is_outclassed(const Config& config) const {
+    if (config.math != Math::half) return false;
     if (static_cast<float>(config.tile.m * config.tile.n) > model_.largest_useful_tile()) return true;
-    if (!config.aligned) return model_.inputs_aligned() && device_.built_for >= 80;
+    if (!config.aligned) return model_.inputs_ready() && device_.built_for >= 80;
     return config.mainloop == Mainloop::multistage && config.tile.m > 64 && device_.has_wgmma;
   }
 
   // Pairs the tiles in a direction that has an even number, and if both have, to share the operand that costs more.
-  template <int Kernel>
-  void consider_multicast(const CostModel::Tiling& tiling) {
+  template <class Index>
+  void consider_multicast(Index kernel, const CostModel::Tiling& tiling) {
     const bool even_rows = tiling.rows % 2 == 0, even_columns = tiling.columns % 2 == 0;
     const bool along_m = even_rows != even_columns ? even_rows
                          : even_rows               ? tiling.b_traffic >= tiling.a_traffic
                                                    : tiling.rows >= tiling.columns;
     if ((along_m ? tiling.rows : tiling.columns) > 1)
-      consider_splits<Kernel>(tiling, {Kernel, false, along_m ? 2 : 1, along_m ? 1 : 2});
+      consider_splits(kernel, tiling, {kernel, false, along_m ? 2 : 1, along_m ? 1 : 2});
   }
 
   // Returns the least time that it found.
-  template <int Kernel>
-  float consider_splits(const CostModel::Tiling& tiling, const Variant& variant) {
-    constexpr Config config = catalogue[Kernel];
+  template <class Index>
+  float consider_splits(Index kernel, const CostModel::Tiling& tiling, const Variant& variant) {
+    const Config& config = catalogue[kernel];
     Dealing dealing = {.cluster_m = variant.cluster_m, .cluster_n = variant.cluster_n, .stream_k = variant.stream_k};
     const int sms = model_.sms_for(dealing.cluster_size());
     float least = INFINITY;
     if (sms == 0) return least;
-    if (config.persistent || (capped() && config.mainloop == Mainloop::multistage)) dealing.resident_blocks = sms;
+    if (config.persistent || variant.stream_k || (capped() && config.mainloop == Mainloop::multistage))
+      dealing.resident_blocks = sms;
     const bool sums_in_cluster = dealing.resident_blocks == 0 && device_.built_for >= 90 && dealing.cluster_size() == 1;
+    // The workspace's pieces are added in double, so enough of them keep integers exact.
+    const int fewest =
+        std::max(finishes(kernel) ? 1 : 2,
+                 config.math == Math::half
+                     ? 1
+                     : ceil_div(tiling.k_tiles, exact_depth(problem_.a.type, problem_.b.type) / config.tile.k));
     const auto split = [&](int pieces) {
-      if (pieces > tiling.k_tiles || (pieces > 1 && variant.stream_k)) return;
-      const bool in_cluster = sums_in_cluster && pieces <= 8;
+      if (pieces > tiling.k_tiles || pieces < fewest || (pieces > 1 && variant.stream_k)) return;
+      const bool in_cluster = sums_in_cluster && pieces <= 8 && fewest == 1;
       dealing.cluster_pieces = in_cluster ? pieces : 1;
       dealing.global_pieces = in_cluster ? 1 : pieces;
-      if (tiling.at_least + model_.split_overhead<Kernel>(dealing) >= best.microseconds) return;
-      least = std::min(least, offer<Kernel>(tiling, variant, dealing));
+      if (tiling.at_least + model_.split_overhead(kernel, dealing) >= best_.microseconds) return;
+      least = std::min(least, offer(kernel, tiling, variant, dealing));
     };
     if (constraints_.split_k > 0) {
       split(constraints_.split_k);
     } else {
-      split(1);
+      split(fewest);
       for_each_useful_split(config, tiling, sms, sums_in_cluster, split);
     }
     return least;
@@ -188,42 +225,72 @@ class Chooser {
     }
   }
 
-  template <int Kernel>
-  float offer(const CostModel::Tiling& tiling, const Variant& variant, const Dealing& dealing) {
-    const float microseconds = model_.microseconds<Kernel>(tiling, dealing);
-    if (microseconds >= best.microseconds) return microseconds;
+  template <class Index>
+  float offer(Index kernel, const CostModel::Tiling& tiling, const Variant& variant, const Dealing& dealing) {
+    const float microseconds = model_.microseconds(kernel, tiling, dealing);
+    if (microseconds >= best_.microseconds) return microseconds;
     const bool over_cap = capped() && dealing.resident_blocks == 0 &&
                           model_.blocks(tiling, dealing) > static_cast<float>(model_.sms_for(dealing.cluster_size()));
     if (over_cap) return INFINITY;
-    constexpr Config config = catalogue[Kernel];
-    Choice choice = {Kernel, variant.swapped, model_.repacks_a(config), model_.repacks_b(config), dealing,
-                     {},     microseconds};
-    if (choice.repack_a || choice.repack_b || dealing.stream_k || dealing.global_pieces > 1) {
-      choice.workspace = lay_out_workspace(problem_, choice);
-      if (choice.workspace.bytes > std::min(constraints_.workspace_bytes, workspace_limit(problem_))) return INFINITY;
-    }
-    best = choice;
+    const Config& config = catalogue[kernel];
+    Choice choice = {kernel, variant.swapped, {}, dealing, 0, microseconds};
+    if (!model_.inputs_ready()) choice.preparation = Preparation::of(problem_, config);
+    choice.workspace_bytes = workspace_for(problem_, choice);
+    if (choice.workspace_bytes > 0 &&
+        choice.workspace_bytes >
+            std::min(constraints_.workspace_bytes, workspace_limit(problem_, choice.preparation.bytes)))
+      return INFINITY;
+    best_ = choice;
     return microseconds;
   }
 
+  Choice& best_;
   const Problem& problem_;
   const DeviceFacts& device_;
   const Constraints& constraints_;
   const CostModel model_;
 };
 
+// Whether a Math that serves the problem's type also suits its shape and scales.
+inline bool suits(Math math, const Problem& p, bool named) {
+  // Below this K, FMA is as quick as splitting, and has less error than one truncated sum.
+  constexpr int shortest_split_k = 128;
+  if (parts_of(math) > 1) return (named || p.k >= shortest_split_k) && p.k <= largest_extent / parts_of(math);
+  if (math == Math::int4) return p.k % 2 == 0 && !needs_preparing(p.a, math) && !needs_preparing(p.b, math);
+  return math != Math::fp8_fast || !p.has_block_scales();
+}
+
+constexpr int kernels_of(Math math) { return static_cast<int>(std::ranges::count(catalogue, math, &Config::math)); }
+
 }  // namespace detail
 
 // For a problem with a product and a row-major D. The choice has no kernel if the constraints allow none.
 inline Choice choose(const Problem& problem, const DeviceFacts& device = {}, const Constraints& constraints = {},
                      const Calibration& calibration = h100_calibration) {
-  detail::Chooser chooser(problem, device, constraints, calibration);
-  chooser.consider_tiny();
-  // The catalogue runs from large tiles to small, so the first that is not too large rules most of the others out.
-  [&]<int... Kernel>(std::integer_sequence<int, Kernel...>) {
-    (chooser.consider<Kernel>(), ...);
-  }(std::make_integer_sequence<int, catalogue_size>{});
-  return chooser.best;
+  static_assert(kernel_total <= 64, "Constraints::finishers has a bit for each kernel");
+  constexpr int halves = detail::kernels_of(Math::half);
+  Choice best;
+  const Math asked = math_for(problem.a.type, problem.precision);
+  const bool floats = serves(Math::fma, problem.a.type, problem.precision);
+  detail::Chooser chooser(best, problem, floats ? Math::fma : asked, device, constraints, calibration);
+  chooser.consider_simple();
+  if (asked == Math::half) {
+    // These are many, so they are unrolled. The first that is not too large rules most of the others out.
+    [&]<int... Kernel>(std::integer_sequence<int, Kernel...>) {
+      (chooser.consider(std::integral_constant<int, Kernel>{}), ...);
+    }(std::make_integer_sequence<int, halves>{});
+    return best;
+  }
+  for (int kernel = halves; kernel < catalogue_size;) {
+    const Math math = catalogue[kernel].math;
+    std::optional<detail::Chooser> of_math;
+    if (serves(math, problem.a.type, problem.precision) && detail::suits(math, problem, constraints.variant != nullptr))
+      of_math.emplace(best, problem, math, device, constraints, calibration);
+    for (; kernel < catalogue_size && catalogue[kernel].math == math; ++kernel) {
+      if (of_math) of_math->consider(kernel);
+    }
+  }
+  return best;
 }
 
 }  // namespace weft

@@ -22,4 +22,16 @@ inline void check_cuda(cudaError_t status, const char* action, Where where = {})
   throw Error("could not %s: %s%s", action, no_gpu ? "no usable GPU: " : "", cudaGetErrorString(status)).at(where);
 }
 
+inline int device_attribute(cudaDeviceAttr attribute, int device, Where where = {}) {
+  int answer = 0;
+  check_cuda(cudaDeviceGetAttribute(&answer, attribute, device), "query the GPU", where);
+  return answer;
+}
+
+// Times 10, as in sm_90.
+inline int compute_capability(int device, Where where = {}) {
+  return device_attribute(cudaDevAttrComputeCapabilityMajor, device, where) * 10 +
+         device_attribute(cudaDevAttrComputeCapabilityMinor, device, where);
+}
+
 }  // namespace weft

@@ -89,6 +89,14 @@ struct TypeList {
     (void)((std::is_same_v<U, T> || (++index, false)) || ...);
     return static_cast<Type>(index);
   }
+  template <int Index, class First, class... Rest>
+  static auto at(TypeList<First, Rest...>) {
+    if constexpr (Index == 0) {
+      return std::type_identity<First>{};
+    } else {
+      return at<Index - 1>(TypeList<Rest...>{});
+    }
+  }
   template <class Visit>
   static void visit(Type type, Visit visit) {
     int index = static_cast<int>(type);
@@ -101,6 +109,9 @@ using AllTypes = TypeList<f16, bf16, float, tf32, double, cf32, cf64, e4m3, e5m2
 
 template <class T>
 inline constexpr Type type_of = detail::AllTypes::find<std::remove_cv_t<T>>();
+
+template <Type type>
+using TypeNamed = typename decltype(detail::AllTypes::at<static_cast<int>(type)>(detail::AllTypes{}))::type;
 
 // Calls visit(std::type_identity<T>{}) with the C++ type that `type` names.
 template <class Visit>

@@ -83,7 +83,7 @@ std::string fault_of(const Choice& choice, const Problem& problem, const DeviceF
   const Dealing& dealing = choice.dealing;
   if (choice.kernel < 0) return "no kernel";
   if (!(choice.microseconds > 0) || std::isinf(choice.microseconds)) return "no predicted time";
-  if (choice.workspace.bytes > std::min(given.workspace_bytes, workspace_limit(problem))) return "too much workspace";
+  if (choice.workspace_bytes > std::min(given.workspace_bytes, workspace_limit(problem))) return "too much workspace";
   if (given.split_k > 0 && pieces_of_k(dealing) != given.split_k) return "split_k is ignored";
   if (given.max_sms > 0 && dealing.resident_blocks > given.max_sms) return "more resident blocks than max_sms";
   const bool capped = given.max_sms > 0 && given.max_sms < device.multiprocessors;
@@ -91,10 +91,12 @@ std::string fault_of(const Choice& choice, const Problem& problem, const DeviceF
 
   const Config& config = catalogue[choice.kernel];
   if (std::string fault = hardware_fault_of(config, dealing, problem, device); !fault.empty()) return fault;
-  const bool loads_aligned = (choice.repack_a || is_aligned(problem.a)) && (choice.repack_b || is_aligned(problem.b));
+  const bool loads_aligned =
+      (choice.preparation.a || is_aligned(problem.a)) && (choice.preparation.b || is_aligned(problem.b));
   if (config.aligned && !loads_aligned) return "an unaligned input for an aligned kernel";
-  const bool needs_workspace = choice.repack_a || choice.repack_b || dealing.stream_k || dealing.global_pieces > 1;
-  if (needs_workspace != (choice.workspace.bytes > 0)) return "the workspace does not match the plan";
+  const bool needs_workspace =
+      choice.preparation.a || choice.preparation.b || dealing.stream_k || dealing.global_pieces > 1;
+  if (needs_workspace != (choice.workspace_bytes > 0)) return "the workspace does not match the plan";
   if (pieces_of_k(dealing) > ceil_div(problem.k, config.tile.k)) return "an empty piece of K";
   const int blocks = make_schedule(choice.swapped ? problem.swapped() : problem, config.tile, dealing).blocks();
   return blocks < 1 || (capped && blocks > given.max_sms) ? "a grid that is empty or larger than max_sms" : "";
@@ -136,7 +138,7 @@ TEST_P(Selection, LargeProblemsGetTheBestTensorCores) {
     const Choice choice = choose(problem_of(size, size, size), device);
     ASSERT_LT(choice.kernel, tiny_kernel);
     EXPECT_EQ(catalogue[choice.kernel].mainloop, device.has_wgmma ? Mainloop::tma_wgmma : Mainloop::multistage);
-    EXPECT_EQ(choice.repack_a && choice.repack_b, size % 8 != 0);
+    EXPECT_EQ(choice.preparation.a && choice.preparation.b, size % 8 != 0);
   }
 }
 
@@ -149,6 +151,7 @@ TEST_P(Selection, AForcedKernelIsUsedOrNoneIs) {
   const DeviceFacts& device = GetParam().facts;
   const Problem problem = problem_of(512, 520, 1024);
   for (int kernel = 0; kernel <= tiny_kernel; ++kernel) {
+    if (kernel != tiny_kernel && catalogue[kernel].math != Math::half) continue;
     for_each_variant(kernel, [&](const Variant& variant) {
       const Choice choice = choose(problem, device, {.variant = &variant});
       if (kernel != tiny_kernel && !runs_on(catalogue[kernel], Type::f16, device)) {

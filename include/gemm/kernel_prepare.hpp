@@ -1,0 +1,226 @@
+// Copies A and B into the form that their kernel loads: aligned rows along K, of real numbers, widened or split into
+// parts. A block takes a tile through shared memory, so that it both reads and writes whole lines.
+#pragma once
+
+#include "../atoms/copy.hpp"
+#include "../atoms/ptx/control.hpp"
+#include "kernel.hpp"
+#include "preparation.hpp"
+#include "promotion.hpp"
+
+namespace weft {
+
+// Source is float, double or a byte. Parts is 1, 2 for scaled f16, or 3 for bf16. With Measures the kernel only finds
+// the rows' largest magnitudes, which the scales come from.
+template <class Source, int Parts, bool Measures = false>
+struct PrepareKernel {
+  static constexpr int threads = 256, blocks_per_sm = 4;
+  static constexpr bool is_compiled = true;
+  using Part = std::conditional_t<Parts == 3, bf16, std::conditional_t<Parts == 2, f16, Source>>;
+  static constexpr int side = 32, run_length = 16 / sizeof(Source),
+                       depth = side * run_length;  // a tile is side x side runs
+  static constexpr int own_runs = side * side / threads, line = depth * Parts, pitch = line + 16 / sizeof(Part);
+
+  struct Job {
+    RealView from;
+    Operand to, facts;
+    int length;  // of a line of `to`
+    bool along_k, in_vectors;
+    Divisor near, far;  // blocks along the way that `from` is contiguous, and across it
+    int chunks, blocks;
+
+    static Job of(const AnyMatrix& from, const AnyMatrix& to) {
+      const RealView view = RealView::of(from);
+      const bool along_k = from.order == Order::row;
+      const int stripes = ceil_div(view.rows, side), k_tiles = ceil_div(view.depth, depth);
+      const int chunks = k_tiles < maximum_chunks ? k_tiles : maximum_chunks, deep = Measures ? chunks : k_tiles;
+      return {view,
+              Operand::of(to),
+              Operand::of(row_facts_of(to)),
+              static_cast<int>(to.columns),
+              along_k,
+              along_k && is_aligned(from) && !is_complex(from.type),
+              along_k ? deep : stripes,
+              along_k ? stripes : deep,
+              chunks,
+              static_cast<int>(stripes * deep * to.batch_count)};
+    }
+  };
+  struct Params {
+    Job jobs[2];
+  };
+
+  // `prepared` is from prepared_problem.
+  static void launch(const Problem& prepared, const Preparation& which, const LaunchContext& context) {
+    if constexpr (Parts == 2 && !Measures) PrepareKernel<Source, Parts, true>::launch(prepared, which, context);
+    const Params params = {{which.a ? Job::of(prepared.given_a, prepared.a) : Job{},
+                            which.b ? Job::of(prepared.given_b, prepared.b) : Job{}}};
+    launch_threads<PrepareKernel>((int64_t{params.jobs[0].blocks} + params.jobs[1].blocks) * threads, params, context);
+  }
+
+  static WEFT_DEVICE void run(const Params& params) {
+    const bool second = static_cast<int>(blockIdx.x) >= params.jobs[0].blocks;
+    const Job& job = params.jobs[second ? 1 : 0];
+    const auto [rest, near] = job.near.divide(static_cast<int>(blockIdx.x) - (second ? params.jobs[0].blocks : 0));
+    const auto [batch, far] = job.far.divide(rest);
+    const Tile tile = {job, job.along_k ? far : near, job.along_k ? near : far, batch};
+    ptx::griddepcontrol_launch_dependents();
+    ptx::griddepcontrol_wait();
+    if constexpr (Measures) {
+      measure(tile);
+    } else {
+      prepare(tile);
+    }
+  }
+
+ private:
+  using Runs = decltype(make_tensor<Source>(Shape<Int<run_length>, Int<own_runs>>{}));
+
+  struct Tile {
+    const Job& job;
+    int stripe, k_tile, batch;
+
+    // (row, run) in the tile of a thread's run i. Neighbouring lanes read neighbouring memory.
+    [[nodiscard]] WEFT_DEVICE Coord<int, int> place(int i) const {
+      const auto [near, far] = idx2crd(static_cast<int>(threadIdx.x) + i * threads, Shape<Int<side>, Int<side>>{});
+      return job.along_k ? Coord<int, int>(far, near) : Coord<int, int>(near, far);
+    }
+
+    // (row, scale or chunk)
+    [[nodiscard]] WEFT_DEVICE auto facts() const {
+      return local_tile(job.facts.template matrix<float, Major::mn>(batch, job.from.rows, 1 + maximum_chunks),
+                        Shape<Int<side>, Int<1 + maximum_chunks>>{}, make_coord(stripe, _0{}));
+    }
+    [[nodiscard]] WEFT_DEVICE bool has_row(int row) const { return stripe * side + row < job.from.rows; }
+
+    // Past the edge are zeros.
+    [[nodiscard]] WEFT_DEVICE Runs load() const {
+      const auto read = job.from.template reader<Source>(batch);
+      const int first_row = stripe * side, first_k = k_tile * depth;
+      const bool whole = has_row(side - 1) && first_k + depth <= job.from.depth;
+      Runs runs;
+      const auto for_each_run = [&](auto use) {
+        for_each_index(Int<own_runs>{}, [&](int i) WEFT_INLINE {
+          use(runs(_, i), first_row + get<0>(place(i)), first_k + get<1>(place(i)) * run_length);
+        });
+      };
+      if (whole && job.in_vectors && read.has_nibbles()) {
+        if constexpr (sizeof(Source) == 1) {
+          for_each_run([&](auto to, int row, int k) {
+            move_vector<run_length / 2>(read.base + read.offset(row, k) / 2, &to(0));
+          });
+          for_each_run([&](auto to, int, int) { widen(recast<uint32_t>(to), job.from.type == Type::s4); });
+        }
+      } else if (whole && job.in_vectors) {
+        for_each_run(
+            [&](auto to, int row, int k) { move_vector<run_length>(read.base + read.offset(row, k), &to(0)); });
+      } else {
+        for_each_run([&](auto to, int row, int k) WEFT_INLINE {
+          const int room = row < job.from.rows ? job.from.depth - k : 0;
+          for_each_index(Int<run_length>{}, [&](int j) { to(j) = j < room ? read(row, k + j) : Source{}; });
+        });
+      }
+      return runs;
+    }
+  };
+
+  // From 16 nibbles in the first two words to 16 bytes in all four.
+  template <class Words>
+  static WEFT_DEVICE void widen(Words&& words, bool is_signed) {
+    const uint32_t sign = is_signed ? 0x08080808 : 0;
+    const auto extended = [&](uint32_t x) { return (x & 0x0F0F0F0F) | (x & sign) * 0x1E; };
+    for_each_index(_2{}, [&](int step) {
+      const int i = 1 - step;
+      const uint32_t even = extended(words(i)), odd = extended(words(i) >> 4);
+      words(2 * i + 1) = __byte_perm(even, odd, 0x7362);
+      words(2 * i) = __byte_perm(even, odd, 0x5140);
+    });
+  }
+
+  static WEFT_DEVICE void measure(Tile tile) {
+    __shared__ SharedArray<float, Layout<Shape<Int<side>, Int<side>>, Stride<Int<side + 1>, _1>>> storage;
+    const Tensor of_runs = storage.tensor();
+    const int chunk = tile.k_tile, row = static_cast<int>(threadIdx.x);
+    float largest[own_runs] = {};
+    WEFT_NO_UNROLL
+    for (; tile.k_tile * depth < tile.job.from.depth; tile.k_tile += tile.job.chunks) {
+      const Runs runs = tile.load();
+      for_each_index(size(runs),
+                     [&](int i) { largest[i / run_length] = fmaxf(largest[i / run_length], fabsf(runs(i))); });
+    }
+    for_each_index(Int<own_runs>{}, [&](int i) { of_runs(tile.place(i)) = largest[i]; });
+    __syncthreads();
+    if (row >= side || !tile.has_row(row)) return;
+    float of_row = 0;
+    for_each_index(Int<side>{}, [&](int i) { of_row = fmaxf(of_row, of_runs(row, i)); });
+    tile.facts()(row, 1 + chunk) = of_row;
+  }
+
+  // The power of two that brings a row's largest magnitude into [2^14, 2^15). Stores its inverse.
+  static WEFT_DEVICE float row_scale(const Tile& tile, int row) {
+    if (!tile.has_row(row)) return 1;
+    const Tensor facts = tile.facts()(row, _);
+    float largest = 0;
+    for_each_index(Int<maximum_chunks>{},
+                   [&](int i) { largest = fmaxf(largest, i < tile.job.chunks ? facts(1 + i) : 0); });
+    constexpr int bias = 127, fraction_bits = 23;
+    const int exponent = min(14 - ((__float_as_int(largest) >> fraction_bits) - bias), bias - 1);
+    if (tile.k_tile == 0) facts(0) = __int_as_float((bias - exponent) << fraction_bits);
+    return __int_as_float((bias + exponent) << fraction_bits);
+  }
+
+  // Each part is what the parts before it left over, rounded to nearest.
+  template <class Numbers, class To>
+  static WEFT_DEVICE void split(const Numbers& numbers, float scale, const To& to) {
+    Tensor rest = make_tensor<float>(Int<run_length>{});
+    Tensor part = make_tensor<Part>(Int<run_length>{});
+    transform(numbers, rest, [&](float number) { return number * scale; });
+    for_each_index(Int<Parts>{}, [&](int p) {
+      convert(rest, part);
+      copy(VectorCopy<Part, run_length>{}, part, to(_, p));
+      axpby(-1.0F, part, 1.0F, rest);
+    });
+  }
+
+  static WEFT_DEVICE void prepare(const Tile& tile) {
+    __shared__ SharedArray<Part, Layout<Shape<Int<side>, Int<line>>, Stride<Int<pitch>, _1>>> storage;
+    const Tensor staged = storage.tensor();
+    const int thread = static_cast<int>(threadIdx.x);
+    const Runs runs = tile.load();
+    [[maybe_unused]] __shared__ float scales[side];
+    if constexpr (Parts == 2) {
+      if (thread < side) scales[thread] = row_scale(tile, thread);
+      __syncthreads();
+    }
+    // (place in a run, part, row, run)
+    constexpr int turn = Parts == 1 ? depth : part_run;
+    const Tensor by_runs = staged.with(
+        Layout<Shape<Int<run_length>, Int<Parts>, Int<side>, Shape<Int<turn / run_length>, Int<depth / turn>>>,
+               Stride<_1, Int<turn>, Int<pitch>, Stride<Int<run_length>, Int<turn * Parts>>>>{});
+    for_each_index(Int<own_runs>{}, [&](int i) {
+      const auto [row, which] = tile.place(i);
+      if constexpr (Parts == 1) {
+        copy(VectorCopy<Part>{}, runs(_, i), by_runs(_, _, row, which));
+      } else {
+        split(runs(_, i), Parts == 2 ? scales[row] : bf16x3_scale, by_runs(_, _, row, which));
+      }
+    });
+    __syncthreads();
+    using Staged = Shape<Int<side>, Int<line>>;
+    const auto slice = make_coalesced_copy<threads, 1>(VectorCopy<Part>{}, Staged{}).get_slice(thread);
+    const Tensor to = tile.job.to.template matrix<Part, Major::k>(tile.batch, tile.job.from.rows, tile.job.length);
+    const auto share = [&](const auto& x) {
+      return slice.partition_D(local_tile(x, Staged{}, make_coord(tile.stripe, tile.k_tile)));
+    };
+    copy_if(VectorCopy<Part>{}, inside(share(make_identity_tensor(to.shape())), to.shape()), slice.partition_S(staged),
+            share(to));
+  }
+};
+
+// The kernel that prepares operands for any Math but half.
+template <Math math>
+using PrepareKernelFor =
+    PrepareKernel<std::conditional_t<bits_of(math) == 64, double, std::conditional_t<bits_of(math) <= 8, u8, float>>,
+                  parts_of(math)>;
+
+}  // namespace weft

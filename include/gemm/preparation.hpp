@@ -1,0 +1,112 @@
+// Operands that a kernel cannot load as they are: which those are, and what their prepared copies look like. Plain C++.
+#pragma once
+
+#include "config.hpp"
+#include "problem.hpp"
+
+namespace weft {
+
+// A dense copy of x at `data`, with aligned lines. Long lines start on a whole cache line.
+inline AnyMatrix packed_like(const AnyMatrix& x, void* data) {
+  const int64_t bytes = x.line_length() * bytes_of(x.type);
+  const int64_t ld = round_up(bytes, bytes >= 1024 ? 128 : bytes_of(x.type) == 8 ? 32 : 16) / bytes_of(x.type);
+  return {data, x.type, x.order, x.rows, x.columns, ld, x.batch_count, x.batch_count > 1 ? ld * x.line_count() : 0};
+}
+
+inline size_t packed_bytes(const AnyMatrix& x) {
+  return round_up(bytes_of(x.type, packed_like(x, nullptr).ld * x.line_count() * x.batch_count), 256);
+}
+
+// The type in which `math` reads an operand.
+WEFT_HOST_DEVICE constexpr Type type_read(Math math, Type given) {
+  switch (math) {
+    case Math::int8: return given == Type::s4 ? Type::s8 : given == Type::u4 ? Type::u8 : given;
+    case Math::tf32: return Type::tf32;
+    case Math::bf16x3: return Type::bf16;
+    case Math::f16x2: return Type::f16;
+    case Math::fma: return Type::f32;
+    case Math::f64: return Type::f64;
+    default: return given;
+  }
+}
+
+// Throughout, x is A or B as (rows, k).
+inline bool needs_preparing(const AnyMatrix& x, Math math) {
+  if (!is_aligned(x) || parts_of(math) > 1 || bits_of(x.type) < bits_of(math)) return true;
+  // A column-major complex matrix is already a real one with twice the rows.
+  return x.order == Order::row ? is_complex(x.type) : !takes_either_major(math);
+}
+
+inline AnyMatrix prepared_like(AnyMatrix x, Math math, void* data) {
+  x.rows *= sides_of(x.type);
+  x.type = type_read(math, x.type);
+  if (math != Math::half) x.order = Order::row;
+  if (parts_of(math) > 1) x.columns = parts_of(math) * round_up(x.columns, part_run);
+  return packed_like(x, data);
+}
+
+// For Math::f16x2 each row has a scale, and then its largest magnitude in each of these chunks of K.
+inline constexpr int maximum_chunks = 16;
+inline AnyMatrix row_facts_of(const AnyMatrix& prepared) {
+  const int64_t rows = prepared.rows, batches = prepared.batch_count;
+  const void* const data =
+      prepared.data == nullptr ? nullptr : static_cast<const char*>(prepared.data) + packed_bytes(prepared);
+  return {data,
+          Type::f32,
+          Order::column,
+          rows,
+          1 + maximum_chunks,
+          rows,
+          batches,
+          batches > 1 ? rows * (1 + maximum_chunks) : 0};
+}
+
+inline size_t prepared_bytes(const AnyMatrix& x, Math math) {
+  const AnyMatrix prepared = prepared_like(x, math, nullptr);
+  return packed_bytes(prepared) + (math == Math::f16x2 ? packed_bytes(row_facts_of(prepared)) : 0);
+}
+
+// The longest K that one block can sum: integers must not overflow, and nor must the count of a split row's parts.
+constexpr int longest_k(const Config& config, Type a, Type b) {
+  const int depth = exact_depth(a, b), parts = parts_of(config.math);
+  return parts > 1 ? static_cast<int>(largest_extent / parts) : depth;
+}
+
+// Which operands are copied into the workspace, and where B's copy starts.
+struct Preparation {
+  bool a = false, b = false;
+  size_t b_offset = 0, bytes = 0;
+
+  static Preparation of(const Problem& problem, const Config& config) {
+    if (!config.aligned) return {};
+    const bool a = needs_preparing(problem.a, config.math), b = needs_preparing(problem.b, config.math);
+    const size_t b_offset = a ? prepared_bytes(problem.a, config.math) : 0;
+    return {a, b, b_offset, b_offset + (b ? prepared_bytes(problem.b, config.math) : 0)};
+  }
+};
+
+// The problem as the multiplying kernel sees it: real, and in its own types.
+inline Problem prepared_problem(const Problem& problem, Math math, const Preparation& preparation, char* workspace) {
+  const auto as_read = [&](const AnyMatrix& x, bool copied, size_t offset, AnyMatrix& scales) {
+    const int sides = sides_of(x.type);
+    AnyMatrix read = {x.data,        type_read(math, x.type), x.order,   x.rows * sides, x.columns, x.ld * sides,
+                      x.batch_count, x.batch_stride * sides,  x.indirect};
+    if (copied) read = prepared_like(x, math, workspace == nullptr ? nullptr : workspace + offset);
+    read.conjugate = x.conjugate;
+    if (math == Math::f16x2) {
+      scales = row_facts_of(read);
+      scales.columns = 1;
+    }
+    return read;
+  };
+  Problem result = problem;
+  result.given_a = problem.a;
+  result.given_b = problem.b;
+  result.a = as_read(problem.a, preparation.a, 0, result.scale_a);
+  result.b = as_read(problem.b, preparation.b, preparation.b_offset, result.scale_b);
+  result.m *= sides_of(problem.d.type);
+  result.n *= sides_of(problem.d.type);
+  return result;
+}
+
+}  // namespace weft

@@ -1,0 +1,144 @@
+// What a mainloop does besides multiplying, for fp8 and for split floats: it moves short sums out of the tensor cores,
+// applies scales, and does by FMA what the split cannot. `coords` is always the (row, column) in D of each sum.
+#pragma once
+
+#include "real_view.hpp"
+#include "scheduler.hpp"
+
+namespace weft {
+
+// Math::bf16x3 multiplies both operands by this, so that the parts of a subnormal float are exact too.
+inline constexpr float bf16x3_scale = 0x1p16F;
+
+// multiply(step of A, step of B, first) for the instructions of a window that is Steps instructions deep in memory.
+// The smallest products come first, since tensor cores truncate to the size of the sum so far.
+template <Math math, int Steps, class Multiply>
+WEFT_DEVICE void for_each_product(Multiply multiply) {
+  constexpr int parts = parts_of(math);
+  WEFT_UNROLL
+  for (int order = parts - 1; order >= 0; --order) {
+    WEFT_UNROLL
+    for (int run = 0; run < Steps; run += parts) {
+      WEFT_UNROLL
+      for (int part = 0; part <= order; ++part)
+        multiply(run + part, run + order - part, order == parts - 1 && run + part == 0);
+    }
+  }
+}
+
+constexpr bool has_scales(Math math) { return math == Math::fp8 || math == Math::fp8_fast || math == Math::f16x2; }
+
+// Nothing, for the other kinds.
+template <Math math, bool = has_scales(math) || is_promoted(math)>
+struct Promotion {
+  static Promotion of(const Problem& /*problem*/) { return {}; }
+  template <class Coords, class Accumulator>
+  WEFT_DEVICE void finish(const Work& /*work*/, int /*tile_k*/, const Coords& /*coords*/,
+                          Accumulator& /*accumulator*/) const {}
+};
+
+template <Math math>
+struct Promotion<math, true> {
+  static constexpr bool scaled = has_scales(math);
+  Scales scale_a, scale_b;
+  bool in_blocks;  // the scales change along K
+  RealView a, b;
+
+  static Promotion of(const Problem& p) {
+    return {Scales::of(p.scale_a, p.a.rows), Scales::of(p.scale_b, p.b.rows), p.has_block_scales(),
+            RealView::of(p.given_a), RealView::of(p.given_b)};
+  }
+
+  // The scales of one instruction's sums: for a thread's two rows, and for its first column.
+  struct Weights {
+    float rows[2] = {1, 1}, column = 1;
+  };
+
+  // Ask a window ahead, so that the loads have time. `coords` are of one instruction's values.
+  template <class Coords>
+  [[nodiscard]] WEFT_DEVICE Weights weights(const Coords& coords, int k_block, int batch) const {
+    if (math != Math::fp8 || !in_blocks) return {};
+    return {{scale_a(get<0>(coords(0)), k_block, batch), scale_a(get<0>(coords(2)), k_block, batch)},
+            scale_b(get<1>(coords(0)), k_block, batch)};
+  }
+
+  // sums += a window's `scratch`, for one instruction that is Width wide.
+  template <int Width, class Coords, class Scratch, class Sums>
+  WEFT_DEVICE void add(const Weights& weights, const Coords& coords, int k_block, int batch, const Scratch& scratch,
+                       Sums&& sums) const {
+    if (math == Math::fp8 && in_blocks && (scale_b.row_shift == 0 || scale_block % Width != 0)) {
+      for_each_column(
+          coords, [&](int column) { return scale_b(column, k_block, batch); },
+          [&](int i, float scale) { sums(i) = fmaf(weights.rows[i / 2 % 2] * scale, scratch(i), sums(i)); });
+    } else {
+      const float factors[] = {weights.rows[0] * weights.column, weights.rows[1] * weights.column};
+      for_each_index(size(sums), [&](int i) { sums(i) = fmaf(factors[i / 2 % 2], scratch(i), sums(i)); });
+    }
+  }
+
+  // After the work's last k-tile, by whole warps. Both tensors are (values, M, N).
+  template <class Coords, class Accumulator>
+  WEFT_DEVICE void finish(const Work& work, int tile_k, const Coords& coords, Accumulator& accumulator) const {
+    if (work.k_begin == work.k_end) return;
+    if constexpr (!scaled) {
+      transform(accumulator, accumulator, [](float sum) { return sum * (1 / (bf16x3_scale * bf16x3_scale)); });
+    } else if (!in_blocks && (scale_a.data != nullptr || scale_b.data != nullptr)) {
+      for_each_index(size<1>(accumulator),
+                     [&](int m) WEFT_INLINE { scale(coords(_, m, _), work.batch, accumulator(_, m, _)); });
+    }
+    if constexpr (parts_of(math) > 1) repair(work, tile_k, coords, accumulator);
+  }
+
+ private:
+  // use(i, of(column of value i)). Values i and i + 2 share a column.
+  template <class Coords, class Of, class Use>
+  static WEFT_DEVICE void for_each_column(const Coords& coords, Of of, Use use) {
+    for_each_index(Int<static_size<typename Coords::Layout> / 2>{}, [&](int j) {
+      const int i = j / 2 * 4 + j % 2;
+      const float found = of(get<1>(coords(i)));
+      use(i, found);
+      use(i + 2, found);
+    });
+  }
+
+  template <class Coords, class Sums>
+  WEFT_DEVICE void scale(const Coords& coords, int batch, Sums&& sums) const {
+    const float rows[] = {scale_a(get<0>(coords(0)), 0, batch), scale_a(get<0>(coords(2)), 0, batch)};
+    const auto apply = [&](int i, float column) { sums(i) = sums(i) * rows[i / 2 % 2] * column; };
+    if (scale_b.data == nullptr || size<0>(scale_b.layout) == 1) {
+      const float column = scale_b(0, 0, batch);
+      for_each_index(size(sums), [&](int i) { apply(i, column); });
+    } else {
+      for_each_column(coords, [&](int column) { return scale_b(column, 0, batch); }, apply);
+    }
+  }
+
+  // An infinity, a NaN or an overflow, in an input or in a sum, leaves a sum that is not finite. Those are done again.
+  template <class Coords, class Accumulator>
+  WEFT_DEVICE void repair(const Work& work, int tile_k, const Coords& coords, Accumulator& accumulator) const {
+    constexpr int groups = static_size<typename Accumulator::Layout> / 4;
+    const auto is_broken = [](float sum) { return !(fabsf(sum) < INFINITY); };
+    float probe = 0;
+    for_each_index(size(accumulator), [&](int i) { probe = fmaf(accumulator(i), 0.0F, probe); });
+    if (__any_sync(~0U, is_broken(probe)) == 0) return;
+    const int k_end = a.depth < work.k_end * tile_k ? a.depth : work.k_end * tile_k;
+    WEFT_NO_UNROLL
+    for (int group = 0; group < groups; ++group) {
+      // Registers can only be named by constants.
+      const auto for_each_sum = [&](auto use) {
+        for_each_index(size(accumulator), [&](int i) {
+          if (i / 4 == group) use(i % 4, accumulator(i));
+        });
+      };
+      bool broken = false;
+      for_each_sum([&](int, float sum) { broken |= is_broken(sum); });
+      if (__any_sync(~0U, broken) == 0) continue;
+      const Tensor exact =
+          product_by_fma<float>(a.reader<float>(work.batch), b.reader<float>(work.batch), coords(4 * group),
+                                coords(4 * group + 3), {a.rows, b.rows}, work.k_begin * tile_k, k_end);
+      for_each_sum([&](int i, float& sum) { sum = is_broken(sum) ? exact(i) : sum; });
+    }
+  }
+};
+
+}  // namespace weft
