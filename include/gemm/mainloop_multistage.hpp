@@ -4,8 +4,7 @@
 #pragma once
 
 #include "multistage_side.hpp"
-#include "operand.hpp"
-#include "scheduler.hpp"
+#include "multistage_sums.hpp"
 
 namespace weft {
 
@@ -52,10 +51,11 @@ struct MultistageMainloop {
     Operand a, b;
     int m, n, k;  // k counts the elements of a row
     Formats format;
+    Promotion<config.math> promotion;
   };
   static Params make_params(const Problem& p, const Dealing& /*dealing*/, Where /*where*/) {
     const int length = parts > 1 ? static_cast<int>(p.a.columns) : config.math == Math::int4 ? ceil_div(p.k, 2) : p.k;
-    return {Operand::of(p.a), Operand::of(p.b), p.m, p.n, length, Formats::of(p)};
+    return {Operand::of(p.a), Operand::of(p.b), p.m, p.n, length, Formats::of(p), Promotion<config.math>::of(p)};
   }
 
   // accumulator += the product over the work's range of K
@@ -67,22 +67,24 @@ struct MultistageMainloop {
     params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
       multiply<A::major, B::major>(params.a.template matrix<const Stored, A::major>(work.batch, params.m, end),
                                    params.b.template matrix<const Stored, B::major>(work.batch, params.n, end), storage,
-                                   work, accumulator, thread, params.format.type);
+                                   work, accumulator, thread, params.format.type, params.promotion);
     });
+    params.promotion.finish(work, tile_k, places_of_sums<config, Mma>(work, thread), accumulator);
   }
 
   // The same for any tensors a (M,K) and b (N,K) whose tiles are contiguous as the majors say. K ends with the work's
   // range, which is not empty. `type` is an index into the formats' types.
   template <Major MajorA, Major MajorB, AnyTensor A, AnyTensor B, class Accumulator>
   static WEFT_DEVICE void multiply(const A& a, const B& b, Storage& storage, const Work& work, Accumulator& accumulator,
-                                   int thread, int type = 0) {
+                                   int thread, int type = 0, const Promotion<config.math>& promotion = {}) {
+    MultistageSums<config, Mma, Accumulator> sums(accumulator, promotion, work, thread);
     const MultistageSide<config, A, MajorA, tile_m, depth> a_side(a, storage.a, work.m, thread);
     const MultistageSide<config, B, MajorB, tile_n, depth> b_side(b, storage.b, work.n, thread);
     using Types = typename Formats::Types;
     if constexpr (issue_bound) {
-      Types::visit(type, [&]<class T>(T) WEFT_INLINE { run<OneOf<T>>(a_side, b_side, 0, work, accumulator, thread); });
+      Types::visit(type, [&]<class T>(T) WEFT_INLINE { run<OneOf<T>>(a_side, b_side, 0, work, sums, thread); });
     } else {
-      run<Types>(a_side, b_side, type, work, accumulator, thread);
+      run<Types>(a_side, b_side, type, work, sums, thread);
     }
   }
 
@@ -98,10 +100,9 @@ struct MultistageMainloop {
   using Reader = typename Atoms::template Reader<Stored, Side::staged_major,
                                                  static_size<typename Fragment::Layout> * Mma::k / depth>;
 
-  template <class Types, class A, class B, class Accumulator>
+  template <class Types, class A, class B, class Sums>
   // NOLINTNEXTLINE(readability-function-cognitive-complexity): two loops, of which a kernel has one.
-  static WEFT_DEVICE void run(const A& a, const B& b, int type, const Work& work, Accumulator& accumulator,
-                              int thread) {
+  static WEFT_DEVICE void run(const A& a, const B& b, int type, const Work& work, Sums& sums, int thread) {
     const typename Atoms::template Mma<Stored> mma;
     Tensor a_registers = mma.make_fragment_A(typename A::TileShape{});  // (V,M,K)
     Tensor b_registers = mma.make_fragment_B(typename B::TileShape{});  // (V,N,K)
@@ -111,17 +112,22 @@ struct MultistageMainloop {
     const Tensor b_staged = held<issue_bound>(b_reader.get_slice(thread).partition_S(b.staged()));  // (V,N,K,stage)
 
     const auto read = [&](int step, int stage) WEFT_INLINE {
-      copy(a_reader, a_staged(_, _, step, stage), a_registers(_, _, step));
-      copy(b_reader, b_staged(_, _, step, stage), b_registers(_, _, step));
+      WEFT_UNROLL
+      for (int k = step * parts; k < (step + 1) * parts; ++k) {
+        copy(a_reader, a_staged(_, _, k, stage), a_registers(_, _, k));
+        copy(b_reader, b_staged(_, _, k, stage), b_registers(_, _, k));
+      }
     };
     const auto multiply_step = [&](int step) WEFT_INLINE {
-      Types::visit(type, [&]<class Pair>(Pair) WEFT_INLINE {
-        using TA = typename Pair::Element;
-        using TB = typename Pair::ElementB;
-        if constexpr (is_compiled_for<TA>) {
-          multiply_fragments(typename Atoms::template Mma<TA, TB>{}, recast<TA>(a_registers)(_, _, step),
-                             recast<TB>(b_registers)(_, _, step), accumulator);
-        }
+      sums.template add<steps>(step, [&](int of_a, int of_b, auto& into, bool overwrite) WEFT_INLINE {
+        Types::visit(type, [&]<class Pair>(Pair) WEFT_INLINE {
+          using TA = typename Pair::Element;
+          using TB = typename Pair::ElementB;
+          if constexpr (is_compiled_for<TA>) {
+            multiply_fragments(typename Atoms::template Mma<TA, TB>{}, recast<TA>(a_registers)(_, _, of_a),
+                               recast<TB>(b_registers)(_, _, of_b), into, overwrite);
+          }
+        });
       });
     };
 
@@ -167,8 +173,8 @@ struct MultistageMainloop {
         }
       };
       if constexpr (first_step == 0) {
-        clear(a_registers(_, _, steps - 1));
-        clear(b_registers(_, _, steps - 1));
+        clear(a_registers);
+        clear(b_registers);
       } else {
         enter(work.k_begin, false);
       }
