@@ -230,8 +230,8 @@ void expect_tma_copies(int blocks) {
   Buffer<T> seen = counting_buffer<T>(blocks * Rows * Columns);
   const auto load = make_tma_copy(matrix(from.device()), Tile{}, blocks);
   const auto store = make_tma_copy(matrix(to.device()), Tile{});
-  launch(copy_by_tma<Tile, std::remove_const_t<decltype(load)>, T>, {.grid = blocks, .block = 32, .cluster = blocks}, load,
-         store, seen.device());
+  launch(copy_by_tma<Tile, std::remove_const_t<decltype(load)>, T>, {.grid = blocks, .block = 32, .cluster = blocks},
+         load, store, seen.device());
 
   std::vector<T> stored(from.size());
   const std::vector<float> tiles = table(blocks * Rows, Columns, [&](int i, int j) {
