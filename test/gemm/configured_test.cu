@@ -1,4 +1,6 @@
 // gemm<Config>, which builds one kernel from the headers.
+#include <cuda_fp8.h>
+
 #include <gemm/gemm.hpp>
 #include <support/device.hpp>
 #include <support/errors.hpp>
@@ -15,24 +17,23 @@ Matrix<T, MemoryOrder> typed(const GuardedMatrix& matrix) {
   return result;
 }
 
-template <Config config, class Input, class Output, Order A, Order B, Order D>
+template <Config config, class Input, class Output, Order A, Order B, Order D, class InputB = Input>
 struct Form {
   static constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
   static constexpr bool splits = !hopper || !config.persistent;
   static constexpr bool aligned = config.aligned;
 
   static Case with_formats(Case test) {
-    test.input = type_of<Input>;
-    test.output = type_of<Output>;
+    test = test.in({type_of<Input>, type_of<Output>, config.precision, type_of<InputB>});
     test.a.order = A;
     test.b.order = B;
     test.d.order = D;
-    test.a.alignment = test.b.alignment = aligned ? 8 : 1;
+    test.a.alignment = test.b.alignment = aligned && sizeof(Input) == 2 ? 8 : 1;
     return test;
   }
 
   static void launch(const Problem& problem) {
-    gemm<config>(typed<Input, A>(problem.a), typed<Input, B>(problem.b), typed<Output, D>(problem.d), problem.options);
+    gemm<config>(typed<Input, A>(problem.a), typed<InputB, B>(problem.b), typed<Output, D>(problem.d), problem.options);
   }
 
   static testing::AssertionResult computes(const Case& test) {
@@ -118,6 +119,39 @@ TYPED_TEST(Configured, TakesMisalignedInputsOnlyIfBuiltForThem) {
 }
 
 TYPED_TEST(Configured, RefusesAKernelsName) { this->expect_refused({.kernel = "any"}, "options.kernel"); }
+
+// One small kernel for each other kind of arithmetic.
+constexpr Config small(Mainloop mainloop, Precision precision = Precision::standard) {
+  return {.mainloop = mainloop, .tile = {64, 32}, .stages = 2, .persistent = false, .precision = precision};
+}
+constexpr Mainloop wgmma = Mainloop::tma_wgmma, multistage = Mainloop::multistage;
+
+struct ThreeParts : Form<small(wgmma), float, float, row, row, row> {};
+struct TwoParts : Form<small(multistage, Precision::fast), cf32, cf32, column, column, row> {};
+struct Strict : Form<small(multistage, Precision::strict), float, float, row, column, column> {};
+struct Tf32 : Form<small(wgmma), tf32, float, column, column, row> {};
+struct Doubles : Form<small(multistage), double, double, row, column, row> {};
+struct Fp8 : Form<small(wgmma), e5m2, bf16, row, row, column, e4m3> {};
+struct FourBits : Form<small(multistage), s4, u8, row, column, column, u4> {};
+
+template <class F>
+class ConfiguredType : public Configured<F> {};
+using TypeForms = testing::Types<ThreeParts, TwoParts, Strict, Tf32, Doubles, Fp8, FourBits>;
+TYPED_TEST_SUITE(ConfiguredType, TypeForms);
+
+TYPED_TEST(ConfiguredType, ComputesAtAnyAlignment) {
+  EXPECT_TRUE(TypeParam::computes({.m = 96, .n = 64, .k = 160}));
+  EXPECT_TRUE(TypeParam::computes(
+      {.m = 75, .n = 35, .k = 77, .batch_count = 2, .a = {.offset = 1}, .c = Storage{}, .alpha = -2, .beta = 0.5}));
+  EXPECT_TRUE(TypeParam::computes({.m = 9, .n = 8, .k = 0, .beta = 3}));
+  this->expect_refused({.m = 75, .n = 35, .k = 77, .workspace = false}, "bytes of workspace");
+}
+
+TEST(ConfiguredFp8, TakesScales) {
+  if (capability() != 90) GTEST_SKIP() << "needs sm_90a";
+  EXPECT_TRUE(Fp8::computes(
+      {.m = 135, .n = 70, .k = 270, .scale_a = Scaling{Span::one, true}, .scale_b = Scaling{Span::block, true}}));
+}
 
 }  // namespace
 }  // namespace weft::test

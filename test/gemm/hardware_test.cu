@@ -6,11 +6,14 @@
 namespace weft::test {
 namespace {
 
-// Plain, split, skinny and repacked.
+// Plain, split, skinny, repacked, and prepared in each other way.
 const Case paths[] = {{.m = 1024, .n = 1024, .k = 256},
                       {.m = 128, .n = 128, .k = 16384},
                       {.m = 16, .n = 2560, .k = 2048},
-                      {.m = 1031, .n = 1033, .k = 1035}};
+                      {.m = 1031, .n = 1033, .k = 1035},
+                      {.m = 1024, .n = 1024, .k = 512, .input = Type::f32},
+                      {.m = 1024, .n = 1024, .k = 512, .input = Type::f32, .precision = Precision::fast},
+                      {.m = 1024, .n = 1024, .k = 512, .input = Type::s4, .output = Type::s32}};
 
 class Graph {
  public:
@@ -171,9 +174,9 @@ TEST(Devices, EachHasItsOwnState) {
   }
 }
 
-[[noreturn]] void compute_with_memory_nearly_full() {
+[[noreturn]] void compute_with_memory_nearly_full(Type type) {
   constexpr size_t left_free = size_t{24} << 20;  // room for the kernels' code, not for repacked operands
-  Problem problem({.m = 3001, .n = 3003, .k = 3005});
+  Problem problem({.m = 3001, .n = 3003, .k = 3005, .input = type});
   size_t free = 0;
   size_t total = 0;
   void* ballast = nullptr;
@@ -188,7 +191,9 @@ TEST(Devices, EachHasItsOwnState) {
 // In a new process, whose library holds no memory from earlier calls.
 TEST(Workspace, NoneIsNeededWhenMemoryIsFull) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(compute_with_memory_nearly_full(), testing::ExitedWithCode(0), "");
+  for (const Type type : {Type::bf16, Type::f32}) {
+    EXPECT_EXIT(compute_with_memory_nearly_full(type), testing::ExitedWithCode(0), "");
+  }
 }
 
 }  // namespace

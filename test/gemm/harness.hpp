@@ -3,73 +3,41 @@
 
 #include <gmock/gmock.h>
 
-#include <gemm/library.hpp>
-#include <optional>
 #include <string>
 #include <tensor/buffer.hpp>
 #include <tensor/reference.hpp>
+#include <tensor/sample.hpp>
+
+#include "cases.hpp"
 
 namespace weft::test {
 
-#ifdef WEFT_EMULATED
-inline constexpr bool emulated = true;
-#else
-inline constexpr bool emulated = false;
-#endif
-
-enum class Batching : std::uint8_t { strided, broadcast, pointers };
-
-// Where a matrix lies in its allocation, in elements.
-struct Storage {
-  Order order = Order::row;
-  int padding = 0;    // after each row, or each column if column-major
-  int alignment = 1;  // the leading dimension is then rounded up to a multiple of this
-  int offset = 0;     // from a 256-byte boundary
-  int gap = 0;        // between the matrices of a batch
-  Batching batching = Batching::strided;
-};
-
-struct Case {
-  int64_t m = 1, n = 1, k = 1;
-  int64_t batch_count = 1;
-  Type input = Type::bf16;
-  Type output = input;
-  Storage a = {};
-  Storage b = {.order = Order::column};
-  std::optional<Storage> c = {};  // left out, C is D
-  Storage d = {};
-  float alpha = 1;
-  float beta = 0;
-  bool scalars_on_device = false;
-  int max_sms = 0;
-  const char* kernel = nullptr;
-  int split_k = 0;
-  bool guard_bands = true;  // without them, a memory checker sees a read past either end
-  uint64_t seed = 1;
-};
-
-std::ostream& operator<<(std::ostream& out, const Case& test);
-
-// A batch of matrices on the host and the device. Every other byte of the allocation is 0xff, a NaN in each type.
+// A batch of matrices on the host and the device. Every other byte of the allocation is 0xff, a NaN in each type that
+// has one.
 class GuardedMatrix {
  public:
-  // One matrix of the host copy, as compare() and ReferenceGemm take it.
+  // Some rows and columns of one matrix of the host copy, with its scales and conjugation, as ReferenceGemm takes it.
   struct Slice {
     const GuardedMatrix& matrix;
-    int64_t batch;
-    float operator()(int64_t row, int64_t column) const { return matrix.get(row, column, batch); }
+    int64_t batch = 0;
+    Sample rows{matrix.view().rows}, columns{matrix.view().columns};
+    const GuardedMatrix* scales = nullptr;
+    cf64 operator()(int64_t row, int64_t column) const;
   };
 
   GuardedMatrix(Type type, int64_t rows, int64_t columns, int64_t batch_count = 1, Storage storage = {},
                 bool guard_bands = true);
 
   [[nodiscard]] const AnyMatrix& view() const { return view_; }
-  [[nodiscard]] Slice slice(int64_t batch = 0) const { return {*this, batch}; }
-  [[nodiscard]] float get(int64_t row, int64_t column, int64_t batch = 0) const;
-  void set(int64_t row, int64_t column, float value, int64_t batch = 0);
+  [[nodiscard]] cf64 element(int64_t row, int64_t column, int64_t batch = 0) const;
+  [[nodiscard]] double get(int64_t row, int64_t column, int64_t batch = 0) const {
+    return element(row, column, batch).real;
+  }
+  void set(int64_t row, int64_t column, cf64 value, int64_t batch = 0);
 
   // These change the host copy only.
-  void fill(float value);
+  void fill(cf64 value);
+  void fill_random(uint64_t seed, double low, double high);
   void fill_random(uint64_t seed);
 
   void upload() { bytes_.upload(); }
@@ -80,16 +48,15 @@ class GuardedMatrix {
   // Of the host copy.
   [[nodiscard]] bool guards_intact() const;
   [[nodiscard]] int64_t count_nan() const;
-
-  // `reference` is for the given matrix of the batch.
-  [[nodiscard]] testing::AssertionResult matches(const ReferenceGemm& reference, int64_t batch = 0,
-                                                 int64_t max_elements = INT64_MAX) const;
+  [[nodiscard]] int64_t count_other_than(double value) const;
 
  private:
   [[nodiscard]] int64_t start_of(int64_t batch) const;
   [[nodiscard]] int64_t index_of(int64_t row, int64_t column, int64_t batch) const;
   template <class Visit>
   void for_each_line(Visit visit) const;
+  template <class Visit>
+  void for_each_element(Visit visit) const;
 
   AnyMatrix view_;
   int64_t first_;   // the index of the first element
@@ -100,8 +67,15 @@ class GuardedMatrix {
 
 template <int Mode>
 int64_t size(const GuardedMatrix::Slice& slice) {
-  return Mode == 0 ? slice.matrix.view().rows : slice.matrix.view().columns;
+  return Mode == 0 ? slice.rows.count : slice.columns.count;
 }
+
+// Of the host copies of one matrix of each batch.
+ReferenceGemm product_of(const GuardedMatrix& a, const GuardedMatrix& b, int64_t batch = 0);
+
+// Of more than `max_elements`, a sample is checked.
+testing::AssertionResult matches(const GuardedMatrix::Slice& d, const ReferenceGemm& reference,
+                                 int64_t max_elements = INT64_MAX);
 
 // The operands of a Case. Those that the call may read hold random numbers, and the others NaN.
 class Problem {
@@ -112,30 +86,26 @@ class Problem {
   void upload();
   [[nodiscard]] Plan plan() const { return plan_gemm(a.view(), b.view(), d.view(), options); }
   void launch() const { gemm(a.view(), b.view(), d.view(), options); }
+  // Uploads, launches and downloads D.
+  void run();
   // Waits, then checks D, its guard bands, and that the inputs are unchanged.
   [[nodiscard]] testing::AssertionResult verify();
 
   GuardedMatrix a, b, d;
-  std::optional<GuardedMatrix> c;
+  std::optional<GuardedMatrix> c, scale_a, scale_b;
   GemmOptions options;
 
  private:
   Case test_;
-  Buffer<float> scalars_;
+  Buffer<cf64> scalars_;
+  Buffer<float> workspace_;
 };
 
 // Sets up, launches and verifies.
 testing::AssertionResult computes(const Case& test);
 
-struct TypePair {
-  Type input, output;
-};
-inline constexpr TypePair type_pairs[] = {{Type::f16, Type::f16},
-                                          {Type::bf16, Type::bf16},
-                                          {Type::f16, Type::f32},
-                                          {Type::bf16, Type::f32},
-                                          {Type::f32, Type::f32}};
-inline constexpr Order orders[] = {Order::row, Order::column};
+// The same, by the cost model's choice and by each of kernels_for().
+testing::AssertionResult every_family_computes(const Case& test);
 
 // A non-blocking stream.
 class Stream {

@@ -12,31 +12,33 @@ class EachKernel : public testing::TestWithParam<int> {
  protected:
   void SetUp() override {
     if (kernel.min_sm <= capability() && capability() <= kernel.max_sm) return;
-    EXPECT_THAT([&] { Problem({.input = types[0].input, .kernel = kernel.name}).launch(); }, refused_with(kernel.name));
+    EXPECT_THAT([&] { Problem(Case{.kernel = kernel.name}.in(mixes[0])).launch(); }, refused_with(kernel.name));
     GTEST_SKIP() << "not for this GPU";
   }
 
-  static std::vector<TypePair> types_of(const KernelInfo& kernel) {
-    std::vector<TypePair> result(std::begin(type_pairs), std::end(type_pairs));
-    std::erase_if(result, [&](TypePair pair) { return !kernel.takes(pair.input); });
+  static std::vector<Mix> mixes_of(const KernelInfo& kernel) {
+    std::vector<Mix> result = all_mixes();
+    std::erase_if(result, [&](Mix mix) { return !suits(kernel, mix); });
     return result;
   }
 
-  // With aligned pitches, so that nothing is repacked. As `format` counts up, it goes through the input types, then
+  // With aligned pitches, so that little is prepared. As `format` counts up, it goes through the input types, then
   // the orders of A and B, with the output type changing on the way.
   [[nodiscard]] Case sized(int format, int64_t m, int64_t n, int64_t k) const {
-    const auto aligned = [](int order) { return Storage{.order = orders[order % 2], .alignment = 8}; };
-    const TypePair pair = types[(format + format / 4 * 2) % types.size()];
-    return {.m = m,
-            .n = n,
-            .k = k,
-            .input = pair.input,
-            .output = pair.output,
-            .a = aligned(format / 2),
-            .b = aligned(format / 4),
-            .d = aligned(0),
-            .kernel = kernel.name,
-            .seed = static_cast<uint64_t>(format)};
+    const auto aligned = [](int order) { return Storage{.order = orders[order % 2], .alignment = well_aligned}; };
+    const Mix mix =
+        mixes[(mixes.size() <= 4 ? format + format / 4 * 2 : random_bits(GetParam(), format)) % mixes.size()];
+    // A complex number takes two rows or columns of a tile.
+    const int sides = is_complex(mix.a) ? 2 : 1;
+    return Case{.m = (m + sides - 1) / sides,
+                .n = (n + sides - 1) / sides,
+                .k = k,
+                .a = aligned(format / 2),
+                .b = aligned(format / 4),
+                .d = aligned(0),
+                .kernel = kernel.name,
+                .seed = static_cast<uint64_t>(format)}
+        .in(mix);
   }
 
   void expect_computes(const Case& test) const {
@@ -47,7 +49,7 @@ class EachKernel : public testing::TestWithParam<int> {
   }
 
   const KernelInfo& kernel = gemm_kernel(GetParam());
-  const std::vector<TypePair> types = types_of(kernel);
+  const std::vector<Mix> mixes = mixes_of(kernel);
   const Dims tile = kernel.tile;
 };
 
@@ -72,6 +74,17 @@ TEST_P(EachKernel, BatchWithAnOddOutput) {
   test.alpha = 0.5F;
   test.beta = 1;
   expect_computes(test);
+}
+
+TEST_P(EachKernel, Scales) {
+  if (!kernel.takes(Type::e4m3)) return;
+  for (const bool blocks : {false, true}) {
+    const Mix mix = {Type::e4m3, Type::bf16, kernel.math == Math::fp8_fast ? Precision::fast : Precision::standard};
+    Case test = sized(4, tile.m + 3, tile.n + 5, blocks ? 3 * 128 - 7 : 70).in(mix);
+    test.scale_a = {Span::one, blocks};
+    test.scale_b = {blocks ? Span::block : Span::one, blocks};
+    if (!blocks || kernel.math != Math::fp8_fast) expect_computes(test);
+  }
 }
 
 // Stream-K cuts K in its own way, and the tiny kernel only into powers of two.

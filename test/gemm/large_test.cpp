@@ -32,13 +32,18 @@ void copy_on_device(const void* to, const void* from, size_t bytes) {
 TEST(Large, OffsetsInA) {
   constexpr int64_t m = 35783;
   constexpr int64_t last_rows = 3;
-  for (const auto& [type, k] : {std::pair{Type::f32, 65133}, {Type::bf16, 65133}, {Type::bf16, 65136}}) {
+  for (const auto& [type, k] : {std::pair{Type::f32, 65133},
+                                {Type::bf16, 65133},
+                                {Type::bf16, 65136},
+                                {Type::s8, 65133},
+                                {Type::e4m3, 65136}}) {
+    const Type output = type == Type::s8 ? Type::s32 : type == Type::e4m3 ? Type::f32 : type;
     const int64_t row_bytes = int64_t{k} * bytes_of(type);
     const HugeMemory memory(m * row_bytes);
     if (memory.data() == nullptr) GTEST_SKIP() << "needs 10 GB of device memory";
-    Problem tail({.m = last_rows, .n = 1, .k = k, .input = type});
+    Problem tail({.m = last_rows, .n = 1, .k = k, .input = type, .output = output});
     copy_on_device(memory.data() + (m - last_rows) * row_bytes, tail.a.view().data, last_rows * row_bytes);
-    GuardedMatrix d(type, m, 1);
+    GuardedMatrix d(output, m, 1);
     d.upload();
 
     gemm(AnyMatrix{memory.data(), type, Order::row, m, k, k}, tail.b.view(), d.view());
@@ -47,7 +52,7 @@ TEST(Large, OffsetsInA) {
     for (int64_t i = 0; i < m - last_rows; ++i) not_zero += d.get(i, 0) == 0 ? 0 : 1;
     EXPECT_EQ(not_zero, 0);
     for (int64_t i = 0; i < last_rows; ++i) tail.d.set(i, 0, d.get(m - last_rows + i, 0));
-    EXPECT_TRUE(tail.d.matches(ReferenceGemm(tail.a.slice(), tail.b.slice()))) << name_of(type) << " k=" << k;
+    EXPECT_TRUE(matches({tail.d}, product_of(tail.a, tail.b))) << name_of(type) << " k=" << k;
   }
 }
 
@@ -69,7 +74,7 @@ TEST(Large, OffsetsInABatchOfD) {
   for (const int64_t batch : {0, 4096, 8192, 8208}) {
     copy_on_device(piece.view().data, memory.data() + batch * matrix_bytes, matrix_bytes);
     piece.download();
-    EXPECT_TRUE(piece.matches(ReferenceGemm(a.slice(batch), b.slice(batch)))) << "matrix " << batch;
+    EXPECT_TRUE(matches({piece}, product_of(a, b, batch))) << "matrix " << batch;
   }
 }
 
@@ -96,10 +101,36 @@ TEST(Large, Grids) {
   EXPECT_TRUE(computes({.m = 16, .n = 16, .k = 8, .batch_count = 65536}));
   EXPECT_TRUE(computes(
       {.m = 3, .n = 2, .k = 2, .batch_count = 70001, .input = Type::f32, .d = {.batching = Batching::pointers}}));
-  for (const Type type : {Type::f16, Type::f32}) {
-    EXPECT_TRUE(computes({.m = (1 << 21) + 1, .n = 2, .k = 2, .input = type}));
-    EXPECT_TRUE(computes({.m = 2, .n = (1 << 21) + 1, .k = 2, .input = type}));
+  for (const Mix mix :
+       {Mix{Type::f16, Type::f16}, {Type::f32, Type::f32}, {Type::s8, Type::s32}, {Type::cf64, Type::cf64}}) {
+    EXPECT_TRUE(computes(Case{.m = (1 << 21) + 1, .n = 2, .k = 2}.in(mix)));
+    EXPECT_TRUE(computes(Case{.m = 2, .n = (1 << 21) + 1, .k = 2}.in(mix)));
   }
+  // The kernels that prepare operands have grids too.
+  for (const Mix mix : {Mix{Type::f32, Type::f32, Precision::fast}, {Type::s4, Type::s32}}) {
+    EXPECT_TRUE(every_family_computes(Case{.m = 3, .n = 2, .k = 5, .batch_count = 65537}.in(mix)));
+    EXPECT_TRUE(every_family_computes(Case{.m = (1 << 21) + 1, .n = 2, .k = 2, .a = {Order::column}}.in(mix)));
+  }
+}
+
+TEST(Large, EveryTypeOverManyTiles) {
+  for (const Mix mix : main_mixes) {
+    EXPECT_TRUE(computes(Case{.m = 2176, .n = 2304, .k = 544, .beta = 1}.in(mix)));
+    EXPECT_TRUE(computes(Case{.m = 1031, .n = 1033, .k = 1035, .a = {Order::column}, .b = {Order::row}}.in(mix)));
+    EXPECT_TRUE(computes(Case{.m = 16, .n = 640, .k = 8192}.in(mix)));
+  }
+}
+
+TEST(Large, Fp8WithScales) {
+  const Case test =
+      Case{.m = 8352, .n = 1536, .k = 4096, .scale_a = Scaling{Span::one}, .scale_b = Scaling{Span::one}}.in(
+          {Type::e4m3, Type::bf16});
+  EXPECT_TRUE(computes(test));
+  Case blocks = test;
+  blocks.m = 2200;
+  blocks.scale_a = {Span::one, true};
+  blocks.scale_b = {Span::block, true};
+  EXPECT_TRUE(computes(blocks));
 }
 
 TEST(Large, LongK) {

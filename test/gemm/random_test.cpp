@@ -30,9 +30,9 @@ class Dice {
 Storage draw_storage(Dice& dice, bool aligned, bool input) {
   Storage storage{.order = dice.pick(orders), .padding = dice.pick({0, 0, 1, 6, 8, 64})};
   if (aligned || dice.one_in(2)) {
-    storage.alignment = 8;
-    storage.offset = dice.pick({0, 8});
-    storage.gap = dice.pick({0, 16});
+    storage.alignment = dice.pick({8, well_aligned});
+    storage.offset = dice.pick({0, storage.alignment});
+    storage.gap = dice.pick({0, 2 * storage.alignment});
   } else {
     storage.offset = dice.pick({0, 1, 2, 3, 4});
     storage.gap = dice.pick({0, 1, 4});
@@ -42,8 +42,24 @@ Storage draw_storage(Dice& dice, bool aligned, bool input) {
   return storage;
 }
 
+std::optional<Scaling> draw_scaling(Dice& dice) {
+  if (dice.one_in(3)) return {};
+  const Storage storage = {.order = dice.pick(orders),
+                           .padding = dice.pick({0, 1}),
+                           .batching = dice.pick({Batching::strided, Batching::broadcast})};
+  return Scaling{dice.pick({Span::all, Span::block, Span::one}), dice.one_in(2), storage};
+}
+
+// Half are of 16 bits, which have the most kernels.
+Mix draw_mix(Dice& dice) {
+  if (dice.one_in(2)) return main_mixes[dice.bits() % 4];
+  return dice.one_in(2) ? dice.pick(main_mixes) : all_mixes()[dice.bits() % all_mixes().size()];
+}
+
 Case draw_case(Dice& dice) {
-  constexpr int64_t max_multiply_adds = emulated ? 1 << 23 : int64_t{1} << 32;
+  const Mix mix = draw_mix(dice);
+  const int cost = (bits_of(mix.a) > 16 ? 4 : 1) * (is_complex(mix.a) ? 4 : 1);
+  const int64_t max_multiply_adds = (emulated ? 1 << 23 : int64_t{1} << 32) / cost;
   constexpr int64_t max_elements = emulated ? 1 << 18 : 1 << 22;
   const auto draw_size = [&] {
     const int64_t size = dice.log_uniform(emulated ? 700 : 8192);
@@ -56,9 +72,7 @@ Case draw_case(Dice& dice) {
   } while (test.batch_count * test.m * test.n * test.k > max_multiply_adds ||
            test.batch_count * (test.m * test.k + test.k * test.n + test.m * test.n) > max_elements);
 
-  const TypePair types = dice.pick(type_pairs);
-  test.input = types.input;
-  test.output = types.output;
+  test = test.in(mix);
   const bool aligned = dice.one_in(2);
   test.a = draw_storage(dice, aligned, true);
   test.b = draw_storage(dice, aligned, true);
@@ -66,6 +80,17 @@ Case draw_case(Dice& dice) {
   test.d = draw_storage(dice, aligned, false);
   test.alpha = dice.pick({1.F, 1.F, 1.F, -1.F, 0.3F, 2.5F, -0.01F, 0.F});
   test.beta = dice.pick({0.F, 0.F, 1.F, -0.7F});
+  if (is_complex(mix.a)) {
+    test.alpha.imag = dice.pick({0.F, -0.6F});
+    test.beta.imag = dice.pick({0.F, 1.5F});
+    test.a.conjugate = dice.one_in(2);
+    test.b.conjugate = dice.one_in(2);
+  }
+  if (is_fp8(mix.a)) {
+    test.scale_a = draw_scaling(dice);
+    test.scale_b = draw_scaling(dice);
+  }
+  test.workspace = !dice.one_in(10);
   test.scalars_on_device = dice.one_in(5);
   test.max_sms = dice.pick({0, 0, 0, 0, 1, 2, 7});
   test.seed = dice.bits();
@@ -80,7 +105,7 @@ TEST_P(Random, Computes) {
   for (int i = 0; i < 50; ++i) ASSERT_TRUE(computes(draw_case(dice)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Random, testing::Range(0, 6));
+INSTANTIATE_TEST_SUITE_P(Seeds, Random, testing::Range(0, 10));
 
 }  // namespace
 }  // namespace weft::test

@@ -78,6 +78,72 @@ TEST_F(Refusal, UnsupportedOutputType) {
   expect_refused("bf16", " f16");
 }
 
+TEST_F(Refusal, EveryOtherMixOfTypesGetsTheList) {
+  const Problem small({.m = 2, .n = 2, .k = 2, .input = Type::cf64});
+  a = small.a.view();
+  b = small.b.view();
+  d = small.d.view();
+  options = {};
+  for (int index = 0; index < type_count * type_count * type_count; ++index) {
+    a.type = static_cast<Type>(index % type_count);
+    b.type = static_cast<Type>(index / type_count % type_count);
+    d.type = static_cast<Type>(index / type_count / type_count);
+    const auto is_this = [&](Mix mix) { return mix.a == a.type && mix.b == b.type && mix.output == d.type; };
+    if (std::ranges::any_of(all_mixes(), is_this)) continue;
+    ASSERT_THAT([&] { gemm(a, b, d); }, refused_with(name_of(a.type), name_of(b.type), "cf64 -> cf64", "s4"))
+        << Mix{a.type, d.type, {}, b.type};
+  }
+  EXPECT_TRUE(small.d.device_matches_host());
+}
+
+TEST_F(Refusal, COfAnotherType) {
+  options.c.type = Type::f16;
+  expect_refused("C f16", "D bf16");
+}
+
+TEST_F(Refusal, APrecisionThatTheTypeLacks) {
+  for (const Precision precision : {Precision::strict, Precision::fast, Precision::tf32}) {
+    options.precision = precision;
+    expect_refused(name_of(precision), "bf16");
+  }
+  a.type = b.type = Type::e4m3;
+  expect_refused("tf32", "e4m3");
+}
+
+TEST_F(Refusal, AScalarOfTheWrongKind) {
+  options.alpha = {1, 2};
+  expect_refused("alpha", "complex", "bf16");
+  const Buffer<double> beta(1);
+  options.alpha = 1;
+  options.beta = on_device(beta.device());
+  expect_refused("beta", "f64", "f32");
+}
+
+TEST_F(Refusal, BadScales) {
+  const GuardedMatrix scales(Type::f32, m, 2);
+  options.scale_a = scales.view();
+  expect_refused("scale_a", "bf16");
+  a.type = b.type = Type::e4m3;
+  options.scale_a.rows = 7;
+  expect_refused("scale_a", "7", "221");
+  options.scale_a = {};
+  options.scale_b = row_major(static_cast<const float*>(scales.view().data), 5, 1);
+  expect_refused("scale_b", "5", "209");
+  options.scale_b.rows = 1;
+  options.scale_b.type = Type::f16;
+  expect_refused("scale_b", "f32");
+  const float on_host = 1;
+  options.scale_b = row_major(&on_host, 1, 1);
+  expect_refused("scale_b", "host");
+  options.scale_b.data = d.data;
+  expect_refused("scale_b", "overlap");
+}
+
+TEST_F(Refusal, FourBitRowsOfDThatShareAByte) {
+  a.type = b.type = d.type = options.c.type = Type::s4;
+  expect_refused("D", "233", "even");
+}
+
 TEST_F(Refusal, ConstD) {
   d.read_only = true;
   expect_refused("D", "const");

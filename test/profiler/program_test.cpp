@@ -17,9 +17,22 @@ TEST_F(ProgramTest, VerifiesAWorkloadInTheEmulator) {
         "huge;2147483647;2147483647;2147483647;2147483647;f16:row;f16:row;f16:row;0\r\n");
   ASSERT_EQ(run("--device=emulator --workloads=in.csv --output=out.csv"), 0) << screen;
   EXPECT_THAT(column("suite"), ElementsAre("small", "fp8", "mixed", "huge"));
-  EXPECT_THAT(column("Disposition"), ElementsAre("passed", testing::_, "not_supported", "not_supported"));
+  EXPECT_THAT(column("Disposition"), ElementsAre("passed", "passed", "not_supported", "not_supported"));
   EXPECT_THAT(column("Runtime"), Each(""));
   EXPECT_FALSE(std::filesystem::exists(folder / "out.csv.partial"));
+}
+
+TEST_F(ProgramTest, VerifiesEveryType) {
+  const std::string sizes = "--device=emulator --m=5 --n=131 --k=133 --beta=1 --output=out.csv ";
+  for (const auto& [flags, count] : {std::pair{"--A=tf32,f64,cf64,e5m2,s8,u4", 6},
+                                     {"--A=f32,cf32 --precision=standard,strict,fast,tf32", 8},
+                                     {"--A=e4m3 --scales=tensor,row,block --C=f32:column,e4m3", 6},
+                                     {"--A=s8 --C=s4,u8 --alpha=0.0001", 2}}) {
+    ASSERT_EQ(run(sizes + flags), 0) << screen;
+    EXPECT_EQ(column("Disposition"), Row(count, "passed")) << screen;
+  }
+  EXPECT_EQ(run(sizes + "--precision=half"), 2);
+  EXPECT_THAT(screen, HasSubstr("standard, strict, fast, tf32"));
 }
 
 TEST_F(ProgramTest, RunsEachMatchingKernel) {

@@ -24,6 +24,24 @@ TEST_F(ProgramTest, TimesBothProviders) {
   }
 }
 
+TEST_F(ProgramTest, EveryTypeHasABaseline) {
+  ASSERT_EQ(run("--m=256 --n=256 --k=256 --A=f32,tf32,f64,cf32,cf64,s8,s4 --profiling-duration=1 --output=out.csv"), 0)
+      << screen;
+  EXPECT_EQ(column("Disposition"), Row(14, "passed")) << screen;
+  EXPECT_EQ(column("Provider").back(), "peer");
+}
+
+TEST_F(ProgramTest, MeasuresErrors) {
+  ASSERT_EQ(run("--mode=accuracy --m=64 --n=64 --k=512 --A=f32"), 0) << screen;
+  // Those of cuBLAS, standard, strict, fast and tf32.
+  EXPECT_THAT(screen, ContainsRegex("signed +[0-9.]+e-0[78]( +[0-9.]+e-0[78] +[0-9.]+x){3} +[0-9.]+e-0[4-7] "));
+}
+
+TEST_F(ProgramTest, NamesTheOperations) {
+  EXPECT_EQ(run("--operation=conv"), 2);
+  EXPECT_THAT(screen, HasSubstr("\"conv\" is not one of gemm"));
+}
+
 TEST_F(ProgramTest, DescribesTheDevice) {
   ASSERT_EQ(run("--device-info"), 0) << screen;
   EXPECT_THAT(screen, ContainsRegex("compute capability [0-9]+\\.[0-9], [1-9][0-9]* SMs"));
