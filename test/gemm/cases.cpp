@@ -5,6 +5,13 @@
 #include <support/device.hpp>
 
 namespace weft::test {
+
+#ifdef WEFT_EMULATED
+const bool emulated = true;
+#else
+const bool emulated = false;
+#endif
+
 namespace {
 
 std::ostream& operator<<(std::ostream& out, const Storage& storage) {

@@ -8,11 +8,8 @@
 
 namespace weft::test {
 
-#ifdef WEFT_EMULATED
-inline constexpr bool emulated = true;
-#else
-inline constexpr bool emulated = false;
-#endif
+// Not a constant, so that one build of a test serves both programs.
+extern const bool emulated;
 
 inline constexpr Order orders[] = {Order::row, Order::column};
 

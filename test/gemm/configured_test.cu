@@ -127,10 +127,12 @@ constexpr Config small(Mainloop mainloop, Precision precision = Precision::stand
 constexpr Mainloop wgmma = Mainloop::tma_wgmma, multistage = Mainloop::multistage;
 
 struct ThreeParts : Form<small(wgmma), float, float, row, row, row> {};
-struct TwoParts : Form<small(multistage, Precision::fast), cf32, cf32, column, column, row> {};
-struct Strict : Form<small(multistage, Precision::strict), float, float, row, column, column> {};
+struct TwoParts : Form<small(wgmma, Precision::fast), cf32, cf32, column, column, row> {};
+struct Strict
+    : Form<Config{.mainloop = multistage, .tile = {32, 64, 16}, .warps = {2, 2}, .precision = Precision::strict}, float,
+           float, row, column, column> {};
 struct Tf32 : Form<small(wgmma), tf32, float, column, column, row> {};
-struct Doubles : Form<small(multistage), double, double, row, column, row> {};
+struct Doubles : Form<Config{.mainloop = multistage, .tile = {32, 32, 16}}, double, double, row, column, row> {};
 struct Fp8 : Form<small(wgmma), e5m2, bf16, row, row, column, e4m3> {};
 struct FourBits : Form<small(multistage), s4, u8, row, column, column, u4> {};
 

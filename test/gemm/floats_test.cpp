@@ -50,7 +50,7 @@ float any_float(int row, int column) {
 }
 
 TEST(Floats, IdentityTimesAnyFiniteXIsX) {
-  constexpr int size = emulated ? 40 : 264;
+  const int size = emulated ? 40 : 264;
   for (const char* kernel : kernels_for(floats)) {
     for (const bool x_first : {false, true}) {
       Problem problem({.m = size, .n = size, .k = size, .input = Type::f32, .kernel = kernel});
@@ -130,7 +130,7 @@ TEST(Floats, ExtremesGiveWhatFmaGives) {
 
 // Tensor cores truncate. Were the sums left in them, a long sum of positive products would fall short.
 TEST(Floats, LongPositiveSumsDoNotDrift) {
-  constexpr int size = 8, k = emulated ? 4096 : 65536;
+  const int size = 8, k = emulated ? 4096 : 65536;
   for (const Precision precision : {Precision::standard, Precision::fast}) {
     for (const char* kernel : kernels_for({Type::f32, Type::f32, precision})) {
       Problem problem(

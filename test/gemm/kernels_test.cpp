@@ -57,10 +57,11 @@ TEST_P(EachKernel, RaggedTiles) {
   // The emulator is slow, so there each kernel takes two of the eight formats.
   for (int format = emulated ? GetParam() % 4 : 0; format < 8; format += emulated ? 4 : 1) {
     // Several tiles for each block, and enough of K to go round the ring of stages.
-    Case test = sized(format, tile.m + 11, tile.n + 19, tile.k * (kernel.stages + 1) - 3);
+    Case test = sized(format, tile.m + 11, tile.n + 19, std::max(tile.k, 4) * (kernel.stages + 1) - 3);
     test.beta = format % 3 == 0 ? 0 : -2;
     const std::string_view name = kernel.name;
-    if (!name.starts_with("wgmma") || name.starts_with("wgmma_persistent")) test.max_sms = kernel.cluster;
+    if (name.find("wgmma") == std::string_view::npos || name.find("persistent") != std::string_view::npos)
+      test.max_sms = kernel.cluster;
     test.guard_bands = format % 2 == 0;
     expect_computes(test);
   }
@@ -87,16 +88,19 @@ TEST_P(EachKernel, Scales) {
   }
 }
 
-// Stream-K cuts K in its own way, and the tiny kernel only into powers of two.
+// Stream-K cuts K in its own way, the tiny kernel only into powers of two, and the general one not at all.
 TEST_P(EachKernel, SplitK) {
   const std::string name = kernel.name;
   const bool tiny = name.starts_with("tiny");
-  for (const int split_k : {2, 3, tiny ? 32 : 9, tiny ? 128 : 8}) {
+  std::vector<int> splits = {2, 3, tiny ? 32 : 9, tiny ? 128 : 8};
+  // The emulator is slow, so there a large tile takes one short split and one long one.
+  if (emulated && tile.m * tile.n >= 128 * 96) splits = {splits[GetParam() % 2], splits[2 + GetParam() / 2 % 2]};
+  for (const int split_k : splits) {
     Case test =
         sized(GetParam() + split_k, std::max(tile.m - 3, 1), std::max(tile.n - 1, 1), (split_k + 1) * tile.k + 1);
     test.beta = 1;
     test.split_k = split_k;
-    if (name.find("streamk") != std::string::npos || (tiny && split_k == 3)) {
+    if (name.find("streamk") != std::string::npos || name.starts_with("general") || (tiny && split_k == 3)) {
       EXPECT_THAT([&] { Problem(test).launch(); }, refused_with("split_k", kernel.name));
     } else {
       expect_computes(test);

@@ -128,7 +128,7 @@ TEST(SpecialValues, OnlyTheResultOverflows) {
 }
 
 TEST(Precision, IdentityTimesXIsX) {
-  constexpr int size = emulated ? 72 : 520;
+  const int size = emulated ? 72 : 520;
   for (const Mix mix : main_mixes) {
     if (mix.precision == Precision::fast || mix.a == Type::tf32) continue;
     Problem problem(Case{.m = size, .n = size, .k = size, .fit_alpha = false}.in(mix));

@@ -60,7 +60,7 @@ Case draw_case(Dice& dice) {
   const Mix mix = draw_mix(dice);
   const int cost = (bits_of(mix.a) > 16 ? 4 : 1) * (is_complex(mix.a) ? 4 : 1);
   const int64_t max_multiply_adds = (emulated ? 1 << 23 : int64_t{1} << 32) / cost;
-  constexpr int64_t max_elements = emulated ? 1 << 18 : 1 << 22;
+  const int64_t max_elements = emulated ? 1 << 18 : 1 << 22;
   const auto draw_size = [&] {
     const int64_t size = dice.log_uniform(emulated ? 700 : 8192);
     return dice.one_in(3) ? (size + 63) / 64 * 64 : size;

@@ -48,7 +48,7 @@ TEST(Workspace, TheSplitOfFloatsTakesOneAndAHalfTimesTheInputs) {
 }
 
 TEST(Workspace, NoTypeNeedsOne) {
-  constexpr int size = emulated ? 40 : 520;
+  const int size = emulated ? 40 : 520;
   for (const Mix mix : main_mixes) {
     EXPECT_TRUE(computes(
         Case{.m = size + 1, .n = size + 3, .k = size + 5, .b = {Order::row}, .beta = 1, .workspace = false}.in(mix)));
@@ -116,7 +116,7 @@ TEST(Streams, EachCallSeesTheOneBefore) {
 
 // Preparing the second call's operands must wait for the first call's D, and for its last use of the workspace.
 TEST(Streams, PreparationWaitsForTheCallBefore) {
-  constexpr int size = emulated ? 40 : 1032;
+  const int size = emulated ? 40 : 1032;
   const Stream stream;
   for (const Mix mix : {Mix{Type::f32, Type::f32}, {Type::f32, Type::f32, Precision::fast}, {Type::cf64, Type::cf64}}) {
     Problem first(
