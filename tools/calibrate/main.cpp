@@ -26,7 +26,7 @@ void print_table(const Calibration& calibration) {
   std::printf("inline constexpr Calibration h100_calibration = {\n    ");
   print_row(calibration.shared);
   std::printf("\n    {\n");
-  for (int kernel = 0; kernel <= tiny_kernel; ++kernel) {
+  for (int kernel = 0; kernel < kernel_total; ++kernel) {
     std::printf("        ");
     print_row(calibration.kernels[kernel]);
     std::printf("  // %s\n", library::info_of({.kernel = kernel}).name);
