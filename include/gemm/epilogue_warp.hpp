@@ -94,12 +94,12 @@ class WarpEpilogue {
       }
     }
     if (holds() && !work.unfinished && (always_holds || writer_.beta == 0)) {
-      if constexpr (!std::is_integral_v<Sum>) {
-        if (writer_.alpha != 1) transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
-      }
       if (is_wide()) {
         hold_wide(accumulator, lane);
         return start_sending();
+      }
+      if constexpr (has_16_bit_type) {
+        if (writer_.alpha != 1) transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
       }
       return hold<false>([&](auto /*type*/, int i) { return accumulator(i); });
     }
@@ -250,7 +250,11 @@ class WarpEpilogue {
   WEFT_DEVICE void hold_wide(const Accumulator& accumulator, int lane) {
     if constexpr (has_32_bit_type) {
       const auto take = [&](auto& words, int first) {
-        for_each_index(size(words), [&](int i) { words(i) = __builtin_bit_cast(uint32_t, accumulator(first + i)); });
+        for_each_index(size(words), [&](int i) {
+          const Sum sum = accumulator(first + i);
+          words(i) =
+              __builtin_bit_cast(uint32_t, std::is_integral_v<Sum> ? sum : static_cast<Sum>(writer_.alpha) * sum);
+        });
       };
       for_each_index(Int<pieces>{}, [&](int piece) WEFT_INLINE {
         Tensor words = make_tensor<uint32_t>(Int<piece_words>{});

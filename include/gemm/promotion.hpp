@@ -79,38 +79,50 @@ struct Promotion<math, true> {
   // After the work's last k-tile, by whole warps. Both tensors are (values, M, N).
   template <class Coords, class Accumulator>
   WEFT_DEVICE void finish(const Work& work, int tile_k, const Coords& coords, Accumulator& accumulator) const {
-    if (work.k_begin == work.k_end) return;
+    const bool has_product = work.k_begin < work.k_end;
     if constexpr (!scaled) {
       transform(accumulator, accumulator, [](float sum) { return sum * (1 / (bf16x3_scale * bf16x3_scale)); });
-    } else if (!in_blocks && (scale_a.data != nullptr || scale_b.data != nullptr)) {
-      for_each_index(size<1>(accumulator),
-                     [&](int m) WEFT_INLINE { scale(coords(_, m, _), work.batch, accumulator(_, m, _)); });
+    } else {
+      // Runs once or not at all. After an `if`, the compiler would keep the sums in two sets of registers.
+      const bool wanted = has_product && !in_blocks && (scale_a.data != nullptr || scale_b.data != nullptr);
+      WEFT_NO_UNROLL
+      for (int left = wanted ? 1 : 0; left > 0; left = ptx::opaque(left) - 1) {
+        for_each_index(size<1>(accumulator),
+                       [&](int m) WEFT_INLINE { scale(coords(_, m, _), work.batch, accumulator(_, m, _)); });
+      }
     }
-    if constexpr (parts_of(math) > 1) repair(work, tile_k, coords, accumulator);
+    if constexpr (parts_of(math) > 1) {
+      if (has_product) repair(work, tile_k, coords, accumulator);
+    }
   }
 
  private:
   // use(i, of(column of value i)). Values i and i + 2 share a column.
   template <class Coords, class Of, class Use>
   static WEFT_DEVICE void for_each_column(const Coords& coords, Of of, Use use) {
-    for_each_index(Int<static_size<typename Coords::Layout> / 2>{}, [&](int j) {
-      const int i = j / 2 * 4 + j % 2;
-      const float found = of(get<1>(coords(i)));
-      use(i, found);
-      use(i + 2, found);
+    // A few loads at a time: the compiler would start them all at once, and run out of registers.
+    constexpr int columns = static_size<typename Coords::Layout> / 2, together = columns % 8 == 0 ? 8 : 2;
+    const auto value = [](int column) { return column / 2 * 4 + column % 2; };
+    for_each_index(Int<columns / together>{}, [&](int round) WEFT_INLINE {
+      const int unknown_zero = ptx::opaque(0);
+      float found[together];
+      for_each_index(Int<together>{},
+                     [&](int j) { found[j] = of(get<1>(coords(value(round * together + j))) + unknown_zero); });
+      for_each_index(Int<2 * together>{},
+                     [&](int j) { use(value(round * together + j / 2) + j % 2 * 2, found[j / 2]); });
+      if (columns > together) __syncwarp();
     });
   }
 
   template <class Coords, class Sums>
   WEFT_DEVICE void scale(const Coords& coords, int batch, Sums&& sums) const {
     const float rows[] = {scale_a(get<0>(coords(0)), 0, batch), scale_a(get<0>(coords(2)), 0, batch)};
-    const auto apply = [&](int i, float column) { sums(i) = sums(i) * rows[i / 2 % 2] * column; };
-    if (scale_b.data == nullptr || size<0>(scale_b.layout) == 1) {
-      const float column = scale_b(0, 0, batch);
-      for_each_index(size(sums), [&](int i) { apply(i, column); });
-    } else {
-      for_each_column(coords, [&](int column) { return scale_b(column, 0, batch); }, apply);
-    }
+    // One path with predicated loads: two would each want their own registers for the sums.
+    const bool by_column = scale_b.data != nullptr && size<0>(scale_b.layout) > 1;
+    const float uniform = scale_b(0, 0, batch);
+    for_each_column(
+        coords, [&](int column) { return by_column ? scale_b(column, 0, batch) : uniform; },
+        [&](int i, float column) { sums(i) = sums(i) * rows[i / 2 % 2] * column; });
   }
 
   // An infinity, a NaN or an overflow, in an input or in a sum, leaves a sum that is not finite. Those are done again.

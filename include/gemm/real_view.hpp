@@ -99,7 +99,7 @@ struct Scales {
   // Past the edge it gives the last one.
   WEFT_DEVICE float operator()(int row, int k_block, int batch) const {
     if (data == nullptr) return 1;
-    return __ldg(data + layout(min(row >> row_shift, size<0>(layout) - 1), min(k_block, size<1>(layout) - 1), batch));
+    return data[layout(min(row >> row_shift, size<0>(layout) - 1), min(k_block, size<1>(layout) - 1), batch)];
   }
 };
 
