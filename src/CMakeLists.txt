@@ -1,7 +1,7 @@
 # weft::gemm, and the same sources for the emulator as weft::gemm_emulated.
 
 # One file for each kernel of include/gemm/catalogue.hpp, which checks this count.
-set(kernel_count 52)
+set(kernel_count 55)
 set(sources device.cpp gemm.cpp kernel_names.cpp workspace.cpp simple_kernels.cu typed_kernels.cu)
 math(EXPR last_kernel "${kernel_count} - 1")
 foreach(kernel RANGE ${last_kernel})

@@ -8,11 +8,23 @@ namespace weft::library {
 
 static_assert(WEFT_KERNEL_COUNT == catalogue_size, "src/CMakeLists.txt must build each kernel of the catalogue");
 
+namespace {
+
+// Empty for sm_75 unless it fits there.
+template <class Kernel, bool Fits>
+struct IfFits : Kernel {
+  static constexpr bool is_compiled = Kernel::is_compiled && (WEFT_SM > 75 || Fits);
+};
+
+}  // namespace
+
 template <int Index>
 CompiledKernel compiled_kernel() {
   constexpr Config config = catalogue[Index];
   using Scheduler = std::conditional_t<has_stream_k(config), StreamKScheduler, TileScheduler>;
-  using Kernel = KernelFor<config, FormatsOf<config.math>, typename SignatureOf<config.math>::Outputs, Scheduler>;
+  using Kernel =
+      IfFits<KernelFor<config, FormatsOf<config.math>, typename SignatureOf<config.math>::Outputs, Scheduler>,
+             !is_too_large_for_sm75(config)>;
   static_assert(sizeof(typename Kernel::Storage) <= shared_bytes(config));
   return {reinterpret_cast<const void*>(gemm_entry<Kernel>), launch_gemm<config, Kernel>};
 }

@@ -52,6 +52,7 @@ inline constexpr Config catalogue[] = {
     detail::persistent({128, 128, 128}, Math::fp8),
     detail::one_tile({64, 64, 128}, 2, Math::fp8),
     detail::one_tile({64, 16, 256}, 2, Math::fp8),
+    detail::multistage({128, 64, 64}, 4, true, 1, {4, 2}, Math::fp8),
     detail::persistent({128, 256, 128}, Math::fp8_fast),
     detail::persistent({128, 256, 128}, Math::int8),
     detail::persistent({128, 128, 128}, Math::int8),
@@ -66,6 +67,7 @@ inline constexpr Config catalogue[] = {
     detail::multistage({128, 128, 16}, 4, true, 1, {2, 4}, Math::tf32),
     detail::persistent({128, 128, 32}, Math::bf16x3),
     detail::one_tile({64, 64, 32}, 2, Math::bf16x3),
+    detail::multistage({128, 64, 32}, 3, true, 1, {4, 2}, Math::bf16x3),  // too large for sm_86 and sm_89, where FMA wins
     detail::persistent({128, 256, 32}, Math::f16x2),
     detail::persistent({128, 128, 64}, Math::f16x2),
     detail::multistage({128, 256, 8}, 4, true, 1, {2, 4}, Math::fma),
@@ -73,6 +75,7 @@ inline constexpr Config catalogue[] = {
     detail::multistage({64, 64, 16}, 4, true, 4, {2, 2}, Math::fma),
     detail::multistage({16, 128, 32}, 3, true, 3, {1, 4}, Math::fma),
     detail::multistage({128, 128, 32}, 3, true, 1, {2, 4}, Math::f64),
+    detail::multistage({128, 64, 32}, 3, true, 1, {4, 2}, Math::f64),
     detail::multistage({128, 64, 16}, 3, true, 2, {2, 2}, Math::f64),
     detail::multistage({64, 64, 16}, 3, true, 3, {2, 2}, Math::f64),
 };
@@ -100,5 +103,7 @@ constexpr int shared_bytes(const Config& config) {
   const int sums = tile.m * tile.n * bytes_of(sum_type(config.math));
   return (stages > sums ? stages : sums) + (config.mainloop == Mainloop::tma_wgmma ? 1024 : 0);
 }
+
+constexpr bool is_too_large_for_sm75(const Config& config) { return shared_bytes(config) > 64 * 1024; }
 
 }  // namespace weft

@@ -144,7 +144,9 @@ class CostModel {
         dealing.resident_blocks > 0 || config.blocks_per_sm == 1 ? turns : whole(share / config.blocks_per_sm);
 
     // Under the power limit, idle SMs lend the others some of their speed.
-    float busiest = (turns - shared_.idle_credit * (turns - share)) *
+    // FMAs and doubles were not seen to gain from that, nor to lose their L2 hits to stream-K.
+    const bool slow = config.math == Math::fma || config.math == Math::f64;
+    float busiest = (turns - (slow ? 0 : shared_.idle_credit) * (turns - share)) *
                     (steps * t.step + t.tile + (dealing.cluster_pieces > 1 ? costs.cluster_sum : 0));
     if (dealing.cluster_m * dealing.cluster_n > 1) busiest *= 1 + shared_.lockstep;
     // Large clusters leave some SMs with more blocks than others.
@@ -157,7 +159,7 @@ class CostModel {
         costs.fixed + t.repacking + blend(busiest, chain, costs.memory * memory_, cache) + shared_.cache_power * cache;
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
     if (dealing.stream_k)
-      time += shared_.stream_k_fixed + shared_.stream_k_helper / share + shared_.stream_k_step * steps;
+      time += shared_.stream_k_fixed + shared_.stream_k_helper / share + (slow ? 0 : shared_.stream_k_step) * steps;
     return 1e-3F * time + split_overhead(kernel, dealing);
   }
 

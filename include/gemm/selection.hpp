@@ -69,6 +69,7 @@ constexpr bool has_tiny_kernel(Type input) { return input <= Type::f32; }
 constexpr int first_sm(const Config& config, Type input) {
   if (config.mainloop == Mainloop::tma_wgmma) return 90;
   if (is_fp8(input)) return 89;
+  if (is_too_large_for_sm75(config)) return 80;
   return input == Type::bf16 || config.math == Math::tf32 || config.math == Math::bf16x3 ? 80 : 75;
 }
 
@@ -155,7 +156,8 @@ class Chooser {
   // Kernels that are there for larger problems, other inputs or other GPUs. Choosing must take well under a
   // microsecond.
   [[nodiscard]] bool is_outclassed(const Config& config) const {
-    if (config.math != Math::half) return false;
+    if (config.math != Math::half)
+      return config.mainloop == Mainloop::multistage && has_wgmma(config.math) && device_.has_wgmma;
     if (static_cast<float>(config.tile.m * config.tile.n) > model_.largest_useful_tile()) return true;
     if (!config.aligned) return model_.inputs_ready() && device_.built_for >= 80;
     return config.mainloop == Mainloop::multistage && config.tile.m > 64 && device_.has_wgmma;
