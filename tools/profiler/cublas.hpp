@@ -24,6 +24,8 @@ class Cublas {
   // when called once. All have the problem's precision, or the type's own where cuBLAS lacks that.
   [[nodiscard]] std::vector<Contender> candidates(const Operands& operands, const Adjust& adjust = {}) const;
 
+  [[nodiscard]] cublasHandle_t handle() const { return handle_.get(); }
+
  private:
   cudaStream_t stream_;
   const DeviceMemory& workspace_;

@@ -139,15 +139,14 @@ std::string describe(const AnyMatrix& d, Position at) {
 Verifier::Verifier(cudaStream_t stream)
     : stream_(stream), references_(max_samples * sizeof(Reference)), found_(sizeof(cf64)) {}
 
-void Verifier::prepare(const Operands& operands) {
-  const Problem& problem = operands.problem();
-  d_ = operands[0].d;
-  grid_ = {{problem.batch_count}, {problem.m}, {problem.n}};
-  thin_to(std::clamp(multiply_add_budget / problem.k, min_samples, max_samples), grid_.batches, grid_.rows,
+void Verifier::prepare(const Problem& problem, const Matrices& x) {
+  d_ = x.d;
+  grid_ = {{d_.batch_count}, {d_.rows}, {d_.columns}};
+  thin_to(std::clamp(multiply_add_budget / x.a.columns, min_samples, max_samples), grid_.batches, grid_.rows,
           grid_.columns);
   for_each_index(size_of(grid_), stream_,
-                 ComputeReference{operands[0], arithmetic_of(problem.a.type, problem.precision), problem.alpha,
-                                  problem.beta, grid_, reinterpret_cast<Reference*>(references_.data())});
+                 ComputeReference{x, arithmetic_of(problem.a.type, problem.precision), problem.alpha, problem.beta,
+                                  grid_, reinterpret_cast<Reference*>(references_.data())});
 }
 
 void Verifier::poison() const {

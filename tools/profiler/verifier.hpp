@@ -18,7 +18,9 @@ class Verifier {
 
   // Computes the reference for the first copy of the operands: for all of D, or for its edges and a spread of rows
   // and columns if that would take more than about 2^30 multiply-adds.
-  void prepare(const Operands& operands);
+  void prepare(const Operands& operands) { prepare(operands.problem(), operands[0]); }
+  // The same for any matrices. D is dense, and the sizes are theirs.
+  void prepare(const Problem& problem, const Matrices& x);
 
   // Fills D with NaN, or an s32 D with an unlikely number, so that an element left unwritten is found.
   void poison() const;
