@@ -34,10 +34,9 @@ WEFT_HOST_DEVICE constexpr int block_depth(int bits) { return block_words * 32 /
 // From (column, k) to the number of a value in its block, counted from the lowest bits of the first byte. Each 16
 // bytes are one thread's share of a tensor core's A operand, and a mask picks two neighbours in k out of a word.
 template <int Bits>
-using Block = std::conditional_t<Bits == 4, Layout<Shape<Shape<_8, _2>, Shape<_2, _4, _2, _4>>,
-                                                   Stride<Stride<_128, _1>, Stride<_4, _32, _2, _8>>>,
-                                 Layout<Shape<Shape<_8, _2>, Shape<_2, _4, _2, _2>>,
-                                        Stride<Stride<_64, _1>, Stride<_2, _16, _4, _8>>>>;
+using Block = std::conditional_t<
+    Bits == 4, Layout<Shape<Shape<_8, _2>, Shape<_2, _4, _2, _4>>, Stride<Stride<_128, _1>, Stride<_4, _32, _2, _8>>>,
+    Layout<Shape<Shape<_8, _2>, Shape<_2, _4, _2, _2>>, Stride<Stride<_64, _1>, Stride<_2, _16, _4, _8>>>>;
 
 // Then for each group a row of scales and, if there are any, a row of zero points. A row has 16 bits for each column,
 // and in each strip columns c and c + 8 share a word.

@@ -1,0 +1,34 @@
+// Number WEFT_KERNEL of quantised_kernels, for every format of weights.
+#include <gemm/epilogue_block.hpp>
+#include <gemm/kernel_hopper.hpp>
+#include <gemm/kernel_multistage.hpp>
+#include <gemm/quantised_multistage.hpp>
+#include <gemm/quantised_tma.hpp>
+
+#include "kernels.hpp"
+
+namespace weft::library {
+
+template <int Index>
+void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, bool alone,
+                      const LaunchContext& context) {
+  constexpr Config config = quantised_kernels[Index].config;
+  constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
+  using Loop = std::conditional_t<hopper, QuantisedTmaMainloop<config>, QuantisedMultistageMainloop<config>>;
+  using Epilogue = BlockEpilogue<config, typename Loop::Mma, OneOf<OfType<bf16>, OfType<f16>, OfType<float>>, true>;
+  using Kernel = std::conditional_t<hopper, WarpSpecializedKernel<config, Loop, Epilogue, TileScheduler>,
+                                    MultistageKernel<config, Loop, Epilogue, TileScheduler>>;
+  constexpr size_t bytes = sizeof(typename Kernel::Storage), more_than_half = most_shared_bytes / 2 + 1024;
+  static_assert((bytes + 1024) * config.blocks_per_sm <= most_shared_bytes + 1024);
+  const Schedule schedule = make_schedule(problem, config.tile, dealing);
+  launch(gemm_entry<Kernel>,
+         {dim3(schedule.blocks()), dim3(Kernel::threads), alone && bytes < more_than_half ? more_than_half : bytes,
+          context.stream, dim3(dealing.cluster_size()), context.overlaps, context.where},
+         {Loop::make_params(problem, weights, dealing, context.where),
+          Epilogue::make_params(problem, dealing, nullptr, context.where), schedule});
+}
+
+template void launch_quantised<WEFT_KERNEL>(const Problem&, const PackedWeights&, const Dealing&, bool,
+                                            const LaunchContext&);
+
+}  // namespace weft::library
