@@ -240,7 +240,7 @@ class WarpEpilogue {
     const Coord<int, int> at = corner(tile_, first_value);
     const bool cut = tile_.cuts(get<0>(at), 16);
     if (cut && get<0>(at) < tile_.row_end)
-      Piece::store(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
+      Piece::store_rows(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
     if (!cut && ptx::elect_one()) Piece::ship(staged, params_.map, at, tile_.batch);
     __syncwarp();
     ptx::bulk_commit();

@@ -28,6 +28,8 @@ constexpr size_t stream_k_bytes(const Config& config, const Dealing& dealing) {
          (stream_k_flags_per_block * sizeof(uint64_t) + bytes_of(sum_type(config.math), config.tile.m * config.tile.n));
 }
 
+inline constexpr int band_height = 2048;
+
 // A worker is the blocks that share loads. A unit is the tiles that one worker computes together, and a piece of K.
 struct Schedule {
   int cluster_m, cluster_n;
@@ -64,7 +66,6 @@ inline Schedule make_schedule(const Problem& problem, Dims tile, const Dealing& 
   const int64_t shares = dealing.stream_k ? int64_t{streamed} * k_tiles : units;
   if (shares > largest_extent) throw Error("gemm: k = %d is too long for stream-K", problem.k);
   if (workers > shares) workers = static_cast<int>(shares);
-  constexpr int band_height = 2048;
   const int band = ceil_div(rows, ceil_div(rows, ceil_div(band_height, tile.m * dealing.cluster_m)));
   const int last_band = (rows - 1) / band;
   return {.cluster_m = dealing.cluster_m,

@@ -17,6 +17,8 @@ struct Work {
   int helpers = 0;          // this many workers just before this one have the start of K
   // Grouped GEMM: tiles are counted from this row and this k, and rows from row_end on belong to another group.
   int row_shift = 0, k_shift = 0, row_end = 0x7FFFFFFF;
+  int k_from = 0, k_to = 0x7FFFFFFF;  // and so does the k outside these
+  int product = 0;                    // of a list
 };
 
 // Data-parallel, persistent and split-K: units of work go round the workers in an order that suits L2.

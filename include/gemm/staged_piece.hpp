@@ -121,6 +121,16 @@ struct StagedPiece {
     }
   }
 
+  // What TMA would store, but for the rows after the window's last.
+  template <class Staged>
+  static WEFT_DEVICE void store_rows(const Staged& staged, const Window<Word>& to, int lane) {
+    WEFT_NO_UNROLL
+    for (int first = 0; first < 16 * Width; first += 32 * run) {
+      const Coord<int, int> at = place(first + run * lane);
+      if (to.holds(at) && (Width > run || lane < 16)) move_vector<run, Space::global>(&staged(at), &to.tensor(at));
+    }
+  }
+
   // By one lane, after publish_staged(). Finish it with bulk_commit.
   template <class Staged>
   static WEFT_DEVICE void ship(const Staged& staged, const ptx::TensorMap& map, Coord<int, int> corner, int batch) {

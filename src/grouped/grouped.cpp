@@ -1,0 +1,100 @@
+// The precompiled grouped calls: check, choose, launch.
+#include <algorithm>
+#include <array>
+
+#include "../device.hpp"
+#include "../scratch.hpp"
+#include "checks.hpp"
+#include "kernels.hpp"
+
+namespace weft {
+namespace {
+
+using namespace library;
+
+const Config& wgmma_config(const Problem& problem) {
+  return grouped_kernels[is_fp8(problem.a.type) ? fp8_wgmma : wide_wgmma];
+}
+
+bool is_ready_for_wgmma(const Problem& problem) {
+  return !problem.has_product() || Preparation::of(problem, wgmma_config(problem)).bytes == 0;
+}
+
+// With ragged m, a guess: the rows are spread evenly, and each group ends half way through a tile.
+double count_tiles(std::span<const Problem> products, const Groups& groups, Dims tile) {
+  double tiles = 0;
+  for (const Problem& p : products) {
+    const double ragged_rows =
+        std::max<double>(std::min(p.batches, p.m), static_cast<double>(p.m) / tile.m + 0.5 * std::min(p.batches, p.m));
+    const double rows = groups.ends != nullptr && groups.side == Ragged::m
+                            ? ragged_rows
+                            : static_cast<double>(ceil_div(p.m, tile.m)) * p.batches;
+    tiles += rows * ceil_div(p.n, tile.n);
+  }
+  return tiles;
+}
+
+// A narrow tile takes 0.6 of a wide one's time, and pays where it leaves fewer SMs idle.
+GroupedKernel choose_wgmma(std::span<const Problem> products, const Groups& groups, int sms) {
+  if (is_fp8(products.front().a.type)) return fp8_wgmma;
+  if (groups.ends == nullptr) return narrow_wgmma;
+  const auto waves = [&](GroupedKernel kernel) {
+    return std::ceil(count_tiles(products, groups, grouped_kernels[kernel].tile) / sms);
+  };
+  return 0.6 * waves(narrow_wgmma) < waves(wide_wgmma) ? narrow_wgmma : wide_wgmma;
+}
+
+void run(std::span<const Problem> products, const Groups& groups, bool by_wgmma, const DeviceFacts& device,
+         const GemmOptions& options, Where where) {
+  constexpr std::array launchers = {launch_grouped<wide_wgmma>, launch_grouped<narrow_wgmma>, launch_grouped<fp8_wgmma>,
+                                    launch_grouped<any_half>, launch_grouped<any_fp8>};
+  const bool capped = options.max_sms > 0 && options.max_sms < device.multiprocessors;
+  const int sms = capped ? options.max_sms : device.multiprocessors;
+  GroupedKernel kernel = by_wgmma                          ? choose_wgmma(products, groups, sms)
+                         : is_fp8(products.front().a.type) ? any_fp8
+                                                           : any_half;
+  const int blocks = capped ? sms : sms * grouped_kernels[kernel].blocks_per_sm;
+  launchers[kernel](products, groups, blocks, {options.stream, device.built_for >= 90, nullptr, where});
+}
+
+}  // namespace
+
+void grouped_gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const Groups& groups,
+                  const GemmOptions& options, Where where) {
+  Problem problem = ragged_problem(a, b, d, groups, options, where);
+  if (problem.empty()) return;
+  const Device& device = current_device(where);
+  check_on_device(problem, where);
+  // TMA cannot start a tile just anywhere along a line. fp8 is transposed in any case.
+  const bool cuts_lines = groups.side == Ragged::m && a.order == Order::column && !is_fp8(a.type);
+  bool by_wgmma = device.facts.has_wgmma && !cuts_lines;
+  BorrowedWorkspace borrowed;
+  if (by_wgmma && !is_ready_for_wgmma(problem)) {
+    const Config& config = wgmma_config(problem);
+    const Preparation preparation = Preparation::of(problem, config);
+    char* const scratch = find_scratch(preparation.bytes, problem, options, device.index, borrowed, where);
+    by_wgmma = scratch != nullptr;
+    if (by_wgmma) problem = prepare(problem, config.math, preparation, scratch, {options.stream, true, nullptr, where});
+  }
+  run({&problem, 1}, groups, by_wgmma, device.facts, options, where);
+}
+
+void grouped_gemm(std::span<const GemmOperands> products, const GemmOptions& options, Where where) {
+  std::vector<Problem> problems = listed_problems(products, options, where);
+  if (problems.empty()) return;
+  const DeviceFacts& device = current_device(where).facts;
+  for (const Problem& problem : problems) check_on_device(problem, where);
+  // Long tiles go first, so that the short ones can even out the end.
+  std::ranges::stable_sort(problems, std::ranges::greater{}, &Problem::k);
+  const auto by_wgmma = [&](const Problem& problem) { return device.has_wgmma && is_ready_for_wgmma(problem); };
+  const std::span<const Problem> others = std::ranges::stable_partition(problems, by_wgmma);
+  for (const std::span<const Problem> kind :
+       {std::span<const Problem>(problems).first(problems.size() - others.size()), others}) {
+    for (size_t first = 0; first < kind.size(); first += products_per_launch) {
+      run(kind.subspan(first, std::min<size_t>(products_per_launch, kind.size() - first)), {}, by_wgmma(kind.front()),
+          device, options, where);
+    }
+  }
+}
+
+}  // namespace weft
