@@ -106,7 +106,7 @@ std::vector<const char*> kernels_for(Mix mix) {
   std::map<std::pair<bool, std::string_view>, const KernelInfo*> families;
   for (int i = 0; i < gemm_kernel_count(); ++i) {
     const KernelInfo& kernel = gemm_kernel(i);
-    if (!suits(kernel, mix) || sm < kernel.min_sm || sm > kernel.max_sm) continue;
+    if (!suits(kernel, mix) || kernel.math == Math::int4 || sm < kernel.min_sm || sm > kernel.max_sm) continue;
     const KernelInfo*& smallest = families[{!is_last_resort(kernel), family_of(kernel)}];
     if (smallest == nullptr || area(&kernel) < area(smallest)) smallest = &kernel;
   }

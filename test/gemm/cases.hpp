@@ -98,7 +98,8 @@ inline constexpr Mix main_mixes[] = {{Type::f16, Type::f16},
 bool suits(const KernelInfo& kernel, Mix mix);
 
 // The kernels that this GPU can run and that suit `mix`: of each family, the one with the smallest tile. A small
-// problem left to the cost model would seldom reach them. The tiny or general kernel comes first.
+// problem left to the cost model would seldom reach them. The tiny or general kernel comes first. Those for
+// unwidened 4-bit operands are left out, since they take only some.
 std::vector<const char*> kernels_for(Mix mix);
 
 }  // namespace weft::test

@@ -20,7 +20,7 @@ Matrix<T, MemoryOrder> typed(const GuardedMatrix& matrix) {
 template <Config config, class Input, class Output, Order A, Order B, Order D, class InputB = Input>
 struct Form {
   static constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
-  static constexpr bool splits = !hopper || !config.persistent;
+  [[maybe_unused]] static constexpr bool splits = !hopper || !config.persistent;
   static constexpr bool aligned = config.aligned;
 
   static Case with_formats(Case test) {

@@ -30,6 +30,10 @@ class EachKernel : public testing::TestWithParam<int> {
         mixes[(mixes.size() <= 4 ? format + format / 4 * 2 : random_bits(GetParam(), format)) % mixes.size()];
     // A complex number takes two rows or columns of a tile.
     const int sides = is_complex(mix.a) ? 2 : 1;
+    if (kernel.math == Math::int4) {
+      format = format % 2 + 4;
+      k += k % 2;
+    }
     return Case{.m = (m + sides - 1) / sides,
                 .n = (n + sides - 1) / sides,
                 .k = k,

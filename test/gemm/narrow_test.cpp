@@ -121,7 +121,10 @@ TEST_P(Scales, OfEveryKindOnEachSide) {
                      .scale_a = kind(GetParam(), orders[other / 2 % 2]),
                      .scale_b = kind(other, orders[GetParam() % 2])}
                     .in(mix);
-    EXPECT_TRUE(emulated ? computes(test) : every_family_computes(test));
+    // The kernel with fast accumulation cannot be named for scales that change along k.
+    const bool in_blocks = (test.scale_a && test.scale_a->blocks_of_k) || (test.scale_b && test.scale_b->blocks_of_k);
+    EXPECT_TRUE(emulated || (in_blocks && mix.precision == Precision::fast) ? computes(test)
+                                                                            : every_family_computes(test));
   }
 }
 

@@ -30,25 +30,45 @@ struct Operands {
   Type input = Type::f16;
   Order a = Order::row, b = Order::column;
   int offset = 0;  // of A, in elements
+  Precision precision = Precision::standard;
 };
 
 // Selection never follows a pointer.
 Problem problem_of(int64_t m, int64_t n, int64_t k, int64_t batches = 1, Operands operands = {}) {
   std::uintptr_t address = 0;
-  const auto dense = [&](Order order, int64_t rows, int64_t columns, int offset) {
+  const auto dense = [&](Type type, Order order, int64_t rows, int64_t columns, int offset) {
     address += std::uintptr_t{1} << 44;
-    AnyMatrix x = {std::bit_cast<const void*>(address + offset * bytes_of(operands.input)), operands.input, order, rows,
-                   columns};
+    AnyMatrix x = {std::bit_cast<const void*>(address + offset * bytes_of(type)), type, order, rows, columns};
     x.ld = x.line_length();
     x.batch_count = batches;
     x.batch_stride = rows * columns;
     return x;
   };
-  return make_problem(dense(operands.a, m, k, operands.offset), dense(operands.b, k, n, 0), dense(Order::row, m, n, 0),
-                      {});
+  const Type input = operands.input, output = is_integer(input) ? Type::s32 : input;
+  return make_problem(dense(input, operands.a, m, k, operands.offset), dense(input, operands.b, k, n, 0),
+                      dense(output, Order::row, m, n, 0), {.precision = operands.precision});
 }
 
-Problem random_problem(uint64_t seed, const DeviceFacts& device) {
+struct Kind {
+  Type input;
+  Precision precision;
+  Math on_h100;  // for a large problem
+};
+constexpr Kind kinds[] = {
+    {Type::f32, Precision::standard, Math::bf16x3},  {Type::f32, Precision::strict, Math::fma},
+    {Type::f32, Precision::fast, Math::f16x2},       {Type::f32, Precision::tf32, Math::tf32},
+    {Type::cf32, Precision::standard, Math::bf16x3}, {Type::cf32, Precision::strict, Math::fma},
+    {Type::f64, Precision::standard, Math::f64},     {Type::cf64, Precision::standard, Math::f64},
+    {Type::e4m3, Precision::standard, Math::fp8},    {Type::e5m2, Precision::fast, Math::fp8_fast},
+    {Type::s8, Precision::standard, Math::int8},     {Type::u8, Precision::standard, Math::int8},
+    {Type::s4, Precision::standard, Math::int8}};
+
+Problem problem_of(int64_t m, int64_t n, int64_t k, Kind kind) {
+  return problem_of(m, n, k, 1, {.input = kind.input, .precision = kind.precision});
+}
+
+// Of 16 bits, or else of any of the other kinds.
+Problem random_problem(uint64_t seed, const DeviceFacts& device, bool halves) {
   uint64_t draws = 0;
   const auto one_in = [&](int times) { return random_bits(seed, draws++) % times == 0; };
   const auto log_uniform = [&](double most) {
@@ -59,9 +79,22 @@ Problem random_problem(uint64_t seed, const DeviceFacts& device) {
   int64_t sizes[3];
   for (int64_t& size : sizes) size = round_up(log_uniform(batches > 1 ? 512 : 32768), multiple);
   const Type half = device.built_for >= 80 && one_in(2) ? Type::bf16 : Type::f16;
+  const Kind kind = halves ? Kind{half, Precision::standard, Math::half} : kinds[seed % std::size(kinds)];
   return problem_of(sizes[0], sizes[1], sizes[2], batches,
-                    {one_in(8) ? Type::f32 : half, one_in(2) ? Order::row : Order::column,
-                     one_in(2) ? Order::row : Order::column, one_in(8) ? 1 : 0});
+                    {kind.input, one_in(2) ? Order::row : Order::column, one_in(2) ? Order::row : Order::column,
+                     one_in(8) ? 1 : 0, kind.precision});
+}
+
+// Written apart from serves(), to check it.
+bool is_accurate_enough(Math math, const Problem& problem) {
+  const Math asked = math_for(problem.a.type, problem.precision);
+  switch (math) {
+    case Math::fma: return problem.a.type == Type::f32 || problem.a.type == Type::cf32;
+    case Math::bf16x3: return asked == math || asked == Math::f16x2;
+    case Math::fp8: return is_fp8(problem.a.type);
+    case Math::int8: return is_integer(problem.a.type);
+    default: return asked == math;
+  }
 }
 
 int pieces_of_k(const Dealing& dealing) {
@@ -71,7 +104,10 @@ int pieces_of_k(const Dealing& dealing) {
 // These give the first rule that a choice breaks; empty if none.
 std::string hardware_fault_of(const Config& config, const Dealing& dealing, const Problem& problem,
                               const DeviceFacts& device) {
-  if (problem.a.type == Type::f32) return "f32 on tensor cores";
+  if (!is_accurate_enough(config.math, problem)) return "less precision than was asked for";
+  const int64_t piece = ceil_div(problem.k, config.tile.k * dealing.global_pieces) * config.tile.k;
+  if (problem.a.type == Type::u8 && std::min<int64_t>(piece, problem.k) * 255 * 255 > INT32_MAX)
+    return "a sum that may overflow";
   if (config.mainloop == Mainloop::tma_wgmma && !device.has_wgmma) return "wgmma without sm_90a";
   if (dealing.cluster_size() > (device.built_for >= 90 ? 8 : 1)) return "too large a cluster";
   if (shared_bytes(config) > device.shared_per_block) return "too much shared memory";
@@ -83,11 +119,12 @@ std::string fault_of(const Choice& choice, const Problem& problem, const DeviceF
   const Dealing& dealing = choice.dealing;
   if (choice.kernel < 0) return "no kernel";
   if (!(choice.microseconds > 0) || std::isinf(choice.microseconds)) return "no predicted time";
-  if (choice.workspace_bytes > std::min(given.workspace_bytes, workspace_limit(problem))) return "too much workspace";
+  if (choice.workspace_bytes > std::min(given.workspace_bytes, workspace_limit(problem, choice.preparation.bytes)))
+    return "too much workspace";
   if (given.split_k > 0 && pieces_of_k(dealing) != given.split_k) return "split_k is ignored";
   if (given.max_sms > 0 && dealing.resident_blocks > given.max_sms) return "more resident blocks than max_sms";
   const bool capped = given.max_sms > 0 && given.max_sms < device.multiprocessors;
-  if (choice.kernel == tiny_kernel) return capped && dealing.resident_blocks == 0 ? "max_sms is ignored" : "";
+  if (choice.kernel >= catalogue_size) return capped && dealing.resident_blocks == 0 ? "max_sms is ignored" : "";
 
   const Config& config = catalogue[choice.kernel];
   if (std::string fault = hardware_fault_of(config, dealing, problem, device); !fault.empty()) return fault;
@@ -106,9 +143,10 @@ class Selection : public testing::TestWithParam<Gpu> {
  protected:
   static void expect_valid_choices(const Constraints& constraints, int least_k = 1) {
     const DeviceFacts& device = GetParam().facts;
-    for (uint64_t seed = 0; seed < 3000; ++seed) {
-      const Problem p = random_problem(seed, device);
-      if (p.k < least_k) continue;
+    for (uint64_t seed = 0; seed < 6000; ++seed) {
+      const Problem p = random_problem(seed, device, seed < 3000);
+      // The general kernel, which some types are left with on some GPUs, does not cut K.
+      if (p.k < least_k || (constraints.split_k > 1 && p.a.type > Type::f32 && !device.has_wgmma)) continue;
       const Choice choice = choose(p, device, constraints);
       ASSERT_EQ(fault_of(choice, p, device, constraints), "")
           << "seed " << seed << ": kernel " << choice.kernel << " for " << p.m << 'x' << p.n << 'x' << p.k << 'x'
@@ -167,6 +205,38 @@ TEST_P(Selection, AForcedKernelIsUsedOrNoneIs) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Gpus, Selection, testing::ValuesIn(gpus), [](const auto& gpu) { return gpu.param.name; });
+
+TEST(H100, LargeProblemsGetTheArithmeticOfTheirPrecision) {
+  for (const Kind kind : kinds) {
+    for (const int size : {4096, 4097}) {
+      const Choice choice = choose(problem_of(size, size, size, kind));
+      ASSERT_LT(choice.kernel, catalogue_size) << name_of(kind.input);
+      EXPECT_STREQ(name_of(catalogue[choice.kernel].math), name_of(kind.on_h100)) << name_of(kind.input) << ' ' << size;
+    }
+  }
+}
+
+TEST(H100, FloatsAreSplitOnlyWhereThatPays) {
+  const auto splits = [](const Choice& choice) {
+    return choice.kernel < catalogue_size && parts_of(catalogue[choice.kernel].math) > 1;
+  };
+  EXPECT_FALSE(splits(choose(problem_of(4096, 4096, 16, kinds[0]))));
+  EXPECT_FALSE(splits(choose(problem_of(1, 4096, 4096, kinds[0]))));
+  EXPECT_FALSE(splits(choose(problem_of(4096, 4096, 4096, kinds[0]), {}, {.workspace_bytes = 0})));
+}
+
+TEST(H100, ScalesThatChangeAlongKAreNeverLeftToFastAccumulation) {
+  Problem problem = problem_of(4096, 4096, 4096, {Type::e4m3, Precision::fast, {}});
+  problem.scale_a = {nullptr, Type::f32, Order::row, 4096, 32, 32};
+  EXPECT_EQ(catalogue[choose(problem).kernel].math, Math::fp8);
+}
+
+TEST(H100, LongIntegerSumsAreCutBeforeTheyOverflow) {
+  const Problem problem = problem_of(4096, 4096, 100000, {Type::u8, Precision::standard, {}});
+  const Choice choice = choose(problem);
+  EXPECT_LT(choice.kernel, catalogue_size);
+  EXPECT_EQ(fault_of(choice, problem, {}, {}), "");
+}
 
 TEST(Turing, Bf16GoesToTheKernelWithoutTensorCores) {
   EXPECT_EQ(choose(problem_of(512, 512, 512, 1, {Type::bf16}), without_wgmma(75, 75, 40, 64)).kernel, tiny_kernel);
