@@ -20,7 +20,7 @@ Matrix<T, MemoryOrder> typed(const GuardedMatrix& matrix) {
 template <Config config, class Input, class Output, Order A, Order B, Order D, class InputB = Input>
 struct Form {
   static constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
-  [[maybe_unused]] static constexpr bool splits = !hopper || !config.persistent;
+  static constexpr bool splits = !hopper || !config.persistent;
   static constexpr bool aligned = config.aligned;
 
   static Case with_formats(Case test) {
@@ -147,6 +147,11 @@ TYPED_TEST(ConfiguredType, ComputesAtAnyAlignment) {
       {.m = 75, .n = 35, .k = 77, .batch_count = 2, .a = {.offset = 1}, .c = Storage{}, .alpha = -2, .beta = 0.5}));
   EXPECT_TRUE(TypeParam::computes({.m = 9, .n = 8, .k = 0, .beta = 3}));
   this->expect_refused({.m = 75, .n = 35, .k = 77, .workspace = false}, "bytes of workspace");
+}
+
+TYPED_TEST(ConfiguredType, SplitsK) {
+  if (!TypeParam::splits || capability() < 90) GTEST_SKIP() << "needs clusters";
+  EXPECT_TRUE(TypeParam::computes({.m = 34, .n = 21, .k = 400, .beta = 1, .split_k = 3}));
 }
 
 TEST(ConfiguredFp8, TakesScales) {
