@@ -10,10 +10,9 @@ static_assert(WEFT_KERNEL_COUNT == catalogue_size, "src/CMakeLists.txt must buil
 
 namespace {
 
-// Empty for sm_75 unless it fits there.
-template <class Kernel, bool Fits>
+template <class Kernel, int Index>
 struct IfFits : Kernel {
-  static constexpr bool is_compiled = Kernel::is_compiled && (WEFT_SM > 75 || Fits);
+  static constexpr bool is_compiled = Kernel::is_compiled && has_room(catalogue[Index], WEFT_SM);
 };
 
 }  // namespace
@@ -23,8 +22,7 @@ CompiledKernel compiled_kernel() {
   constexpr Config config = catalogue[Index];
   using Scheduler = std::conditional_t<has_stream_k(config), StreamKScheduler, TileScheduler>;
   using Kernel =
-      IfFits<KernelFor<config, FormatsOf<config.math>, typename SignatureOf<config.math>::Outputs, Scheduler>,
-             !is_too_large_for_sm75(config)>;
+      IfFits<KernelFor<config, FormatsOf<config.math>, typename SignatureOf<config.math>::Outputs, Scheduler>, Index>;
   static_assert(sizeof(typename Kernel::Storage) <= shared_bytes(config));
   return {reinterpret_cast<const void*>(gemm_entry<Kernel>), launch_gemm<config, Kernel>};
 }

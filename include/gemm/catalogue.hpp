@@ -104,6 +104,9 @@ constexpr int shared_bytes(const Config& config) {
   return (stages > sums ? stages : sums) + (config.mainloop == Mainloop::tma_wgmma ? 1024 : 0);
 }
 
-constexpr bool is_too_large_for_sm75(const Config& config) { return shared_bytes(config) > 64 * 1024; }
+// A kernel is left empty for an architecture whose GPUs lack the shared memory.
+constexpr bool has_room(const Config& config, int sm) {
+  return shared_bytes(config) <= 1024 * (sm < 80 ? 64 : sm < 90 ? 163 : sm < 120 ? 227 : 99);
+}
 
 }  // namespace weft

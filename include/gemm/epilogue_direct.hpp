@@ -40,7 +40,8 @@ class DirectEpilogue {
     if constexpr (config.math == Math::fma) transform(accumulator, accumulator, [](Sum sum) { return sum + 0; });
     constexpr int warps = Mma::thread_count / 32;
     if (work.unfinished) return params_.partials.hand_on(accumulator, warps, thread_ / 32, thread_ % 32);
-    if (work.helpers > 0) params_.partials.collect(accumulator, work.helpers, warps, thread_ / 32, thread_ % 32);
+    if (work.helpers > 0)
+      params_.partials.template collect<128>(accumulator, work.helpers, warps, thread_ / 32, thread_ % 32);
     const Output& output = params_.general.output;
     const OutputWriter<Types> writer(output);
     if (!params_.direct || writer.alpha == 0 || work.row_end != Work{}.row_end ||

@@ -9,8 +9,8 @@ namespace weft {
 template <Config config, class MainloopT, class Epilogue, class Scheduler>
 struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
   static constexpr int threads = MainloopT::Mma::thread_count;
-  // On sm_75 doubles wait in registers, and one block's stages fill the SM anyway.
-  static constexpr int blocks_per_sm = WEFT_SM == 75 && config.math == Math::f64 ? 1 : config.blocks_per_sm;
+  // On sm_75 floats and doubles wait in registers, and one block's stages fill the SM anyway.
+  static constexpr int blocks_per_sm = WEFT_SM == 75 && bits_of(config.math) >= 32 ? 1 : config.blocks_per_sm;
   static constexpr bool is_compiled = MainloopT::is_compiled;
 
   using Storage = StagesAndEpilogue<typename MainloopT::Storage, Epilogue>;

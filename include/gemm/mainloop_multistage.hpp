@@ -214,6 +214,7 @@ struct MultistageMainloop {
           for (int step = 0; step < steps; ++step) {
             read(step, stage ^ 1);
             multiply_step(step);
+            if constexpr (config.math == Math::f64) __syncwarp();  // or later reads are hoisted, and spill
           }
         }
         if (k_tile == work.k_end) break;

@@ -65,16 +65,20 @@ constexpr bool serves(Math math, Type input, Precision precision) {
 
 constexpr bool has_tiny_kernel(Type input) { return input <= Type::f32; }
 
-// The first GPUs that have the kernel's instructions.
+// The first GPUs that have the kernel's instructions and its shared memory.
 constexpr int first_sm(const Config& config, Type input) {
   if (config.mainloop == Mainloop::tma_wgmma) return 90;
-  if (is_fp8(input)) return 89;
-  if (is_too_large_for_sm75(config)) return 80;
-  return input == Type::bf16 || config.math == Math::tf32 || config.math == Math::bf16x3 ? 80 : 75;
+  const bool needs_ampere = input == Type::bf16 || config.math == Math::tf32 || config.math == Math::bf16x3;
+  return std::max(is_fp8(input)  ? 89
+                  : needs_ampere ? 80
+                                 : 75,
+                  has_room(config, 75)   ? 75
+                  : has_room(config, 80) ? 80
+                                         : 90);
 }
 
 constexpr bool runs_on(const Config& config, Type input, const DeviceFacts& device) {
-  if (shared_bytes(config) > device.shared_per_block) return false;
+  if (shared_bytes(config) > device.shared_per_block || !has_room(config, device.built_for)) return false;
   return config.mainloop == Mainloop::tma_wgmma ? device.has_wgmma : device.built_for >= first_sm(config, input);
 }
 

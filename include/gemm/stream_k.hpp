@@ -31,7 +31,7 @@ struct StreamKWorkspace {
     __syncwarp();  // or the compiler takes the loop over tiles for divergent, and spills
   }
 
-  template <class Accumulator>
+  template <int BytesInFlight = 256, class Accumulator>
   WEFT_DEVICE void collect(Accumulator& accumulator, int helpers, int warps, int warp, int lane) const {
     using Sum = ElementOf<Accumulator>;
     WEFT_NO_UNROLL
@@ -43,7 +43,7 @@ struct StreamKWorkspace {
       if (lane == 0) flags[slot] = 0;
       const Tensor theirs = share<Accumulator>(slot, lane);
       // Many loads are issued before the first is used, or each would wait for L2 in turn.
-      constexpr int values = static_size<typename Accumulator::Layout>, most = 256 / sizeof(Sum),
+      constexpr int values = static_size<typename Accumulator::Layout>, most = BytesInFlight / sizeof(Sum),
                     batch = values % most == 0 ? most : 8;
       const Tensor ours = accumulator.with(Layout<Shape<Int<batch>, Int<values / batch>>>{});
       const Tensor batches = logical_divide(theirs, Int<batch>{});
