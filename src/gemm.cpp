@@ -35,11 +35,10 @@ void check_named(int kernel, const char* name, const Problem& problem, const Dev
                 device.sm == 90 && !device.has_wgmma ? "; wgmma needs a build with -DCMAKE_CUDA_ARCHITECTURES=90a" : "")
         .at(where);
   }
+  if (const char* const objection = objection_to_scales(catalogue[kernel], problem))
+    throw Error("gemm: kernel %s: %s", name, objection).at(where);
   if (!detail::suits(catalogue[kernel].math, problem, true)) {
-    throw Error(
-        "gemm: kernel %s does not take scales that change along k, 4-bit operands that need preparing, or so long a k",
-        name)
-        .at(where);
+    throw Error("gemm: kernel %s does not take 4-bit operands that need preparing, or so long a k", name).at(where);
   }
 }
 
@@ -66,26 +65,26 @@ Choice recall_or_choose(const Problem& p, const Device& device, const GemmOption
            (x.batch_count > 1 ? 1 : 0);
   };
   using Key = std::array<int64_t, 19>;  // all that choose() reads
-  const Key key = {
-      p.m,
-      p.n,
-      p.k,
-      p.batches,
-      kind(p.a),
-      kind(p.b),
-      kind(p.d),
-      p.a.ld,
-      p.b.ld,
-      p.d.ld,
-      p.a.batch_stride,
-      p.b.batch_stride,
-      p.d.batch_stride,
-      static_cast<int64_t>(p.precision) * 4 + (p.has_block_scales() ? 2 : 0) + (p.beta.known_zero() ? 0 : 1),
-      device.index,
-      options.max_sms,
-      options.split_k,
-      static_cast<int64_t>(constraints.workspace_bytes),
-      static_cast<int64_t>(constraints.finishers)};
+  const Key key = {p.m,
+                   p.n,
+                   p.k,
+                   p.batches,
+                   kind(p.a),
+                   kind(p.b),
+                   kind(p.d),
+                   p.a.ld,
+                   p.b.ld,
+                   p.d.ld,
+                   p.a.batch_stride,
+                   p.b.batch_stride,
+                   p.d.batch_stride,
+                   static_cast<int64_t>(p.precision) * 2 + (p.has_block_scales() ? 8 * (1 + p.scale_b.rows) : 0) +
+                       (p.beta.known_zero() ? 0 : 1),
+                   device.index,
+                   options.max_sms,
+                   options.split_k,
+                   static_cast<int64_t>(constraints.workspace_bytes),
+                   static_cast<int64_t>(constraints.finishers)};
   struct Remembered {
     Key key;
     Choice choice;

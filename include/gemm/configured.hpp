@@ -89,8 +89,9 @@ inline void check_configured(const Config& config, const Problem& problem, const
     refuse(where, "gemm: options.kernel names a precompiled kernel, but a Config was given");
   if (options.precision != Precision::standard && options.precision != config.precision)
     refuse(where, "gemm: options.precision differs from the Config's, which decides; set Config::precision");
-  if (config.math == Math::fp8_fast && problem.has_block_scales())
-    refuse(where, "gemm: scales that change along k need Precision::standard");
+  if (const char* const objection =
+          objection_to_scales(config, problem.d.order == Order::row ? problem : problem.swapped()))
+    throw Error("gemm: %s", objection).at(where);
   if (const int most = longest_k(config, a.type, b.type); problem.k > most)
     refuse(where,
            "gemm: k = %lld is more than the %lld that one kernel can sum for these types; call gemm without a Config",

@@ -3,7 +3,8 @@
 
 #include "../atoms/tma.hpp"
 #include "../atoms/wgmma.hpp"
-#include "promotion.hpp"
+#include "preparation.hpp"
+#include "scale_stream.hpp"
 
 namespace weft {
 
@@ -77,16 +78,17 @@ struct TmaMainloop {
     params.prefetched_a = early || params.columns <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
     params.prefetched_b = early || params.rows <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
     if (!p.has_product()) return params;
-    const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
+    // An operand that few tiles reuse comes from memory, which is faster in pieces of 256 bytes.
+    const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares, int reuses) {
       return S::Tma::encode(
-          Operand::of(x).batch<const AnyElement, S::major>(rows, static_cast<int>(x.columns), p.batches), shares,
-          where);
+          Operand::of(x).batch<const AnyElement, S::major>(rows, static_cast<int>(x.columns), p.batches), shares, where,
+          S::major == Major::k && reuses <= 2 && x.ld * sizeof(AnyElement) % 256 == 0 ? 256 : 128);
     };
     Formats::MajorsA::visit_on_host(params.format.a, [&]<class M>(M) {
-      params.a = encode(Side<AnyElement, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n);
+      params.a = encode(Side<AnyElement, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n, params.columns);
     });
     Formats::MajorsB::visit_on_host(params.format.b, [&]<class M>(M) {
-      params.b = encode(Side<AnyElement, M::major, tile_n>{}, p.b, p.n, dealing.cluster_m);
+      params.b = encode(Side<AnyElement, M::major, tile_n>{}, p.b, p.n, dealing.cluster_m, params.rows);
     });
     return params;
   }
@@ -135,27 +137,27 @@ struct TmaMainloop {
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
     const int leader = __shfl_sync(~0U, thread / 128 * 128, 0);  // tells the compiler that descriptors are uniform
-    // issue(mma, a, b), with the descriptors as (V,M,K,stage) and (V,N,K,stage)
-    const auto batch = [&](auto issue) WEFT_INLINE {
-      params.format.visit([&]<class F>(F) WEFT_INLINE {
-        const MmaOf<typename F::Element, typename F::ElementB> mma;
-        const Tensor a = make_descriptors(mma.get_slice(leader).partition_A(SideA<F>::staged(storage.a)));
-        const Tensor b = make_descriptors(mma.get_slice(leader).partition_B(SideB<F>::staged(storage.b)));
-        wgmma_begin();
-        issue(mma, a, b);
-        wgmma_commit();
-      });
-    };
     if constexpr (is_promoted(math)) {
-      multiply_promoted(params, consumer, work, accumulator, thread, batch, meanwhile);
+      clear(accumulator);
+      constexpr bool streams_all = math != Math::fp8 || width <= 32 || !takes_column_weights(config);
+      if (streams_all || !params.promotion.has_column_weights(width)) {
+        multiply_promoted<true>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
+      } else if constexpr (!streams_all) {
+        multiply_promoted<false>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
+      }
     } else {
       for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
       int previous = 0;
       WEFT_NO_UNROLL
       for (int k = work.k_begin; k < work.k_end; ++k) {
         const int stage = consumer.wait();
-        batch([&](auto mma, const auto& a, const auto& b)
-                  WEFT_INLINE { gemm(mma, a(_, _, _, stage), b(_, _, _, stage), accumulator, k == work.k_begin); });
+        params.format.visit([&]<class F>(F) WEFT_INLINE {
+          const auto [a, b] = descriptors<F>(storage, leader);
+          wgmma_begin();
+          gemm(MmaOf<typename F::Element, typename F::ElementB>{}, a(_, _, _, stage), b(_, _, _, stage), accumulator,
+               k == work.k_begin);
+          wgmma_commit();
+        });
         wgmma_wait<1>();
         if (k > work.k_begin) consumer.release(previous);
         previous = stage;
@@ -176,49 +178,80 @@ struct TmaMainloop {
         .partition_C(local_tile(all, Shape<Int<tile_m>, Int<tile_n>>{}, make_coord(work.m, work.n)));
   }
 
+  template <class A, class B>
+  struct Descriptors {
+    A a;  // (V,M,K,stage)
+    B b;  // (V,N,K,stage)
+  };
+  template <class F>
+  static WEFT_DEVICE auto descriptors(Storage& storage, int leader) {
+    const auto slice = MmaOf<typename F::Element, typename F::ElementB>::get_slice(leader);
+    const Tensor a = make_descriptors(slice.partition_A(SideA<F>::staged(storage.a)));
+    const Tensor b = make_descriptors(slice.partition_B(SideB<F>::staged(storage.b)));
+    return Descriptors<decltype(a), decltype(b)>{a, b};
+  }
+
   // A window of K goes into `scratch`, an instruction's width at a time. While one warpgroup adds that to its
-  // accumulator, the other has the tensor cores.
-  template <class Accumulator, class Batch, class Meanwhile>
-  static WEFT_DEVICE void multiply_promoted(const Params& params, typename Ring::Consumer& consumer, const Work& work,
-                                            Accumulator& accumulator, int thread, Batch batch, Meanwhile meanwhile) {
+  // accumulator, the other has the tensor cores. All else is done between starting a batch and waiting for it.
+  template <bool Streamed, class Accumulator, class Meanwhile>
+  static WEFT_DEVICE void multiply_promoted(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
+                                            const Work& work, Accumulator& accumulator, int thread, int leader,
+                                            Meanwhile meanwhile) {
     constexpr int window = config.tile.k < scale_block ? config.tile.k : scale_block, windows = config.tile.k / window;
     static_assert(scale_block % window == 0 && config.tile.k % window == 0,
                   "weft: tile.k must divide 128, or be a multiple of it");
     constexpr int steps = tile_k / Mma::k / windows, rows = tile_m / Mma::TileM::value, count = rows * (tile_n / width);
+    if (work.k_begin == work.k_end) return;
     const Promotion<math>& promotion = params.promotion;
     const Tensor coords = places(work, thread);
     const auto k_block = [](int index) {
       return static_cast<int>(static_cast<unsigned>(index) / (scale_block / window));
     };
-    typename Promotion<math>::Weights weights[count];
-    const auto fetch = [&](int i, int index) {
-      weights[i] = promotion.weights(coords(_, i % rows, i / rows), k_block(index), work.batch);
-    };
-    if (work.k_begin < work.k_end) for_each_index(Int<count>{}, [&](int i) { fetch(i, work.k_begin * windows); });
-    clear(accumulator);
+    ScaleStream<math, width, tile_n / width> scales[rows];
+    for_each_index(Int<Streamed ? rows : 0>{}, [&](int m) {
+      scales[m].start(promotion, coords(_, m, _), work.batch, k_block(work.k_begin * windows));
+      if (!config.persistent)
+        scales[m].prefetch(promotion, k_block(work.k_begin * windows), k_block(work.k_end * windows), thread % 32);
+    });
+    // Seeing that a window does not read `scratch`, the assembler would give it other registers, and run out.
+    const bool never = params.rows < 0;
+    Tensor scratch = make_tensor<float>(Int<width / 2>{});
+    clear(scratch);
+    const auto staged = descriptors<Format<AnyElement, Major::k, Major::k>>(storage, leader);
+    int stage = consumer.wait(), finished = -1;
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {
-      const int stage = consumer.wait();
       for_each_index(Int<windows * count>{}, [&](int turn) WEFT_INLINE {
         const int first_step = turn / count * steps, index = k * windows + turn / count, i = turn % count, m = i % rows,
                   n = i / rows;
-        const bool last = turn + 1 == windows * count;
-        Tensor scratch = make_tensor<float>(Int<width / 2>{});
-        for_each_index(size(scratch), [&](int j) { ptx::define(scratch(j)); });
-        batch([&](auto mma, const auto& a, const auto& b) WEFT_INLINE {
+        const Tensor a = staged.a(_, m, _, stage);
+        const Tensor b = staged.b(_, n, _, stage);
+        params.format.visit([&]<class F>(F) WEFT_INLINE {
+          wgmma_begin();
           for_each_product<math, steps>([&](int a_step, int b_step, bool first) WEFT_INLINE {
-            mma.issue(a(_, m, first_step + a_step, stage).data(), b(_, n, first_step + b_step, stage).data(),
-                      scratch.data(), !first);
+            MmaOf<typename F::Element, typename F::ElementB>::issue(
+                a(_, first_step + a_step).data(), b(_, first_step + b_step).data(), scratch.data(), !first || never);
           });
+          wgmma_commit();
         });
-        if (last) meanwhile(k + 1 == work.k_end);
+        if (turn == 0 && finished >= 0) consumer.release(finished);
+        if (Streamed && n == 0) scales[m].advance(promotion, k_block(index + 1));
+        if (turn + 1 == windows * count) {
+          meanwhile(k + 1 == work.k_end);
+          finished = stage;
+          if (k + 1 < work.k_end) stage = consumer.wait();
+        }
         wgmma_wait<0>(scratch);
-        if (last) consumer.release(stage);
-        promotion.template add<width>(weights[i], coords(_, m, n), k_block(index), work.batch, scratch,
-                                      accumulator(_, m, n));
-        fetch(i, index + 1);
+        if constexpr (Streamed) {
+          scales[m].add(n, scratch, accumulator(_, m, n));
+        } else {
+          promotion.template add<width>(promotion.weights(coords(_, m, n), k_block(index), work.batch), coords(_, m, n),
+                                        k_block(index), work.batch, scratch, accumulator(_, m, n));
+        }
       });
     }
+    consumer.release(finished);
+    __syncwarp();  // or the compiler takes the loop over tiles to be divergent
   }
 
   // fetch(side, map, multicast, coordinates, stage). TMA moves bits, so any type of the right size will do.

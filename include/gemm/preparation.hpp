@@ -66,6 +66,21 @@ inline size_t prepared_bytes(const AnyMatrix& x, Math math) {
   return packed_bytes(prepared) + (math == Math::f16x2 ? packed_bytes(row_facts_of(prepared)) : 0);
 }
 
+// Whether the kernel has the registers for block scales that differ from column to column of a tile.
+WEFT_HOST_DEVICE constexpr bool takes_column_weights(const Config& config) {
+  return config.mainloop == Mainloop::multistage || config.tile.n != 256;
+}
+
+// Why a kernel cannot take a problem's scales, or null.
+inline const char* objection_to_scales(const Config& config, const Problem& p) {
+  if (!p.has_block_scales()) return nullptr;
+  if (config.math == Math::fp8_fast) return "scales that change along k need Precision::standard";
+  const bool by_column = p.scale_b.rows > ceil_div(p.n, scale_block);
+  return by_column && !takes_column_weights(config)
+             ? "with scales that change along k, one for each column of D needs a tile.n under 256"
+             : nullptr;
+}
+
 // The longest K that one block can sum: integers must not overflow, and nor must the count of a split row's parts.
 constexpr int longest_k(const Config& config, Type a, Type b) {
   const int depth = exact_depth(a, b), parts = parts_of(config.math);

@@ -161,6 +161,8 @@ inline void check_memory(const Problem& problem) {
 inline void add_scales(Problem& problem, const GemmOptions& options) {
   const auto checked = [&](const char* name, const char* side, const AnyMatrix& scales, const AnyMatrix& x) {
     check_scales(name, side, scales, x);
+    if (matrix_span(scales) > largest_extent)
+      throw Error("%s, with ld = %lld, spans more than the limit of 2^31 elements", name, LongLong{scales.ld});
     check_operand(name, in_batch(name, scales, problem.batches), problem.d);
     return in_batch(name, scales, problem.batches);
   };

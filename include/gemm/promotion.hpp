@@ -41,12 +41,22 @@ template <Math math>
 struct Promotion<math, true> {
   static constexpr bool scaled = has_scales(math);
   Scales scale_a, scale_b;
-  bool in_blocks;  // the scales change along K
+  bool in_blocks;      // the scales change along K
+  int final_scalings;  // 1 if there are scales that do not, or else 0
   RealView a, b;
 
   static Promotion of(const Problem& p) {
-    return {Scales::of(p.scale_a, p.a.rows), Scales::of(p.scale_b, p.b.rows), p.has_block_scales(),
-            RealView::of(p.given_a), RealView::of(p.given_b)};
+    return {Scales::of(p.scale_a, p.a.rows),
+            Scales::of(p.scale_b, p.b.rows),
+            p.has_block_scales(),
+            !p.has_block_scales() && (p.scale_a.data != nullptr || p.scale_b.data != nullptr) ? 1 : 0,
+            RealView::of(p.given_a),
+            RealView::of(p.given_b)};
+  }
+
+  // Whether B's scale may change within an instruction of this width.
+  [[nodiscard]] WEFT_DEVICE bool has_column_weights(int width) const {
+    return in_blocks && scale_b.data != nullptr && (scale_b.row_shift == 0 || scale_block % width != 0);
   }
 
   // The scales of one instruction's sums: for a thread's two rows, and for its first column.
@@ -66,7 +76,7 @@ struct Promotion<math, true> {
   template <int Width, class Coords, class Scratch, class Sums>
   WEFT_DEVICE void add(const Weights& weights, const Coords& coords, int k_block, int batch, const Scratch& scratch,
                        Sums&& sums) const {
-    if (math == Math::fp8 && in_blocks && (scale_b.row_shift == 0 || scale_block % Width != 0)) {
+    if (math == Math::fp8 && has_column_weights(Width)) {
       for_each_column(
           coords, [&](int column) { return scale_b(column, k_block, batch); },
           [&](int i, float scale) { sums(i) = fmaf(weights.rows[i / 2 % 2] * scale, scratch(i), sums(i)); });
@@ -83,10 +93,9 @@ struct Promotion<math, true> {
     if constexpr (!scaled) {
       transform(accumulator, accumulator, [](float sum) { return sum * (1 / (bf16x3_scale * bf16x3_scale)); });
     } else {
-      // Runs once or not at all. After an `if`, the compiler would keep the sums in two sets of registers.
-      const bool wanted = has_product && !in_blocks && (scale_a.data != nullptr || scale_b.data != nullptr);
+      // After an `if`, the compiler would keep the sums in two sets of registers.
       WEFT_NO_UNROLL
-      for (int left = wanted ? 1 : 0; left > 0; left = ptx::opaque(left) - 1) {
+      for (int pass = 0; pass < (has_product ? final_scalings : 0); ++pass) {
         for_each_index(size<1>(accumulator),
                        [&](int m) WEFT_INLINE { scale(coords(_, m, _), work.batch, accumulator(_, m, _)); });
       }
@@ -118,7 +127,7 @@ struct Promotion<math, true> {
   WEFT_DEVICE void scale(const Coords& coords, int batch, Sums&& sums) const {
     const float rows[] = {scale_a(get<0>(coords(0)), 0, batch), scale_a(get<0>(coords(2)), 0, batch)};
     // One path with predicated loads: two would each want their own registers for the sums.
-    const bool by_column = scale_b.data != nullptr && size<0>(scale_b.layout) > 1;
+    const bool by_column = scale_b.data != nullptr && get<0>(scale_b.last) > 0;
     const float uniform = scale_b(0, 0, batch);
     for_each_column(
         coords, [&](int column) { return by_column ? scale_b(column, 0, batch) : uniform; },

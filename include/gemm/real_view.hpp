@@ -81,25 +81,35 @@ WEFT_DEVICE auto product_by_fma(const A& a, const B& b, Coord<int, int> first, C
 
 // An operand's scales, by its row and its block of K.
 struct Scales {
-  const float* data;                                                       // null for ones
-  Layout<Shape<int, int, int>, Stride<int64_t, int64_t, int64_t>> layout;  // (rows, blocks of K, batches)
+  const float* data;  // null for ones
+  int64_t batch_stride;
+  Shape<int, int> last;  // row, and block of K
+  Stride<int, int> steps;
   int row_shift;
+  static constexpr int block_shift = log2_of(scale_block);
 
   static Scales of(const AnyMatrix& scales, int64_t rows) {
-    const auto count = [](int64_t n) { return static_cast<int>(n); };
-    const bool by_rows = scales.order == Order::row;
+    const int ld = scales.line_count() > 1 ? static_cast<int>(scales.ld) : 0;
     return {static_cast<const float*>(scales.data),
-            {{count(scales.rows), count(scales.columns), count(scales.batch_count)},
-             {by_rows ? scales.ld : 1, by_rows ? 1 : scales.ld, scales.batch_stride}},
+            scales.batch_stride,
+            {static_cast<int>(scales.rows) - 1, static_cast<int>(scales.columns) - 1},
+            scales.order == Order::row ? Stride<int, int>(ld, 1) : Stride<int, int>(1, ld),
             scales.rows == 1      ? 31
             : scales.rows == rows ? 0
-                                  : log2_of(scale_block)};
+                                  : block_shift};
   }
 
-  // Past the edge it gives the last one.
+  // Offsets are 32-bit, as the widest tile has no registers for more. Past the edge they are the last one's.
+  [[nodiscard]] WEFT_DEVICE uint32_t offset_of_row(int row) const {
+    return min(row >> row_shift, get<0>(last)) * get<0>(steps);
+  }
+  [[nodiscard]] WEFT_DEVICE uint32_t offset_of_block(int k_block) const {
+    return min(k_block, get<1>(last)) * get<1>(steps);
+  }
+  [[nodiscard]] WEFT_DEVICE const float* of_batch(int batch) const { return data + batch * batch_stride; }
+
   WEFT_DEVICE float operator()(int row, int k_block, int batch) const {
-    if (data == nullptr) return 1;
-    return data[layout(min(row >> row_shift, size<0>(layout) - 1), min(k_block, size<1>(layout) - 1), batch)];
+    return data == nullptr ? 1 : of_batch(batch)[offset_of_row(row) + offset_of_block(k_block)];
   }
 };
 

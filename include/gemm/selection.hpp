@@ -257,13 +257,13 @@ class Chooser {
   const CostModel model_;
 };
 
-// Whether a Math that serves the problem's type also suits its shape and scales.
+// Whether a Math that serves the problem's type also suits its shape.
 inline bool suits(Math math, const Problem& p, bool named) {
   // Below this K, FMA is as quick as splitting, and has less error than one truncated sum.
   constexpr int shortest_split_k = 128;
   if (parts_of(math) > 1) return (named || p.k >= shortest_split_k) && p.k <= largest_extent / parts_of(math);
   if (math == Math::int4) return p.k % 2 == 0 && !needs_preparing(p.a, math) && !needs_preparing(p.b, math);
-  return math != Math::fp8_fast || !p.has_block_scales();
+  return true;
 }
 
 constexpr int kernels_of(Math math) { return static_cast<int>(std::ranges::count(catalogue, math, &Config::math)); }
@@ -293,7 +293,7 @@ inline Choice choose(const Problem& problem, const DeviceFacts& device = {}, con
     if (serves(math, problem.a.type, problem.precision) && detail::suits(math, problem, constraints.variant != nullptr))
       of_math.emplace(best, problem, math, device, constraints, calibration);
     for (; kernel < catalogue_size && catalogue[kernel].math == math; ++kernel) {
-      if (of_math) of_math->consider(kernel);
+      if (of_math && objection_to_scales(catalogue[kernel], problem) == nullptr) of_math->consider(kernel);
     }
   }
   return best;
