@@ -146,7 +146,9 @@ struct TmaMainloop {
         multiply_promoted<false>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
       }
     } else {
-      for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
+      // Left unwritten, its registers stay reserved from one tile to the next. A caller may pay to clear them instead.
+      if constexpr (!requires { Meanwhile::accumulator_is_clear; })
+        for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
       int previous = 0;
       WEFT_NO_UNROLL
       for (int k = work.k_begin; k < work.k_end; ++k) {
