@@ -58,6 +58,12 @@ def test_linear_is_a_drop_in(device, autocast):
     torch.testing.assert_close(*results, **({"rtol": 2e-2, "atol": 2e-2} if autocast else {}))
 
 
+def test_autocast_overrides_a_precision_for_float32(device):
+    layer = weft.torch.Linear(8, 8, bias=False, device=device, precision="fast")
+    with torch.autocast(device, torch.bfloat16):
+        assert layer(torch.ones(2, 8, device=device)).dtype == torch.bfloat16
+
+
 def test_a_weights_gradient_needs_no_copy(numbers):
     x, weight = numbers(2, 6, 8), numbers(16, 8).requires_grad_()
     (grad,) = torch.autograd.grad(weft.torch.linear(x, weight), weight, numbers(2, 6, 16))

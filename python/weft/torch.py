@@ -76,6 +76,7 @@ def matmul(a: Tensor, b: Tensor, bias: Tensor | None = None, *, precision: Preci
     """torch.matmul(a, b) + bias, where bias has an element for each of b's columns. Follows autocast."""
     if not a.is_meta and torch.is_autocast_enabled(a.device.type):
         a, b, bias = _autocast(a), _autocast(b), None if bias is None else _autocast(bias)
+        precision = precision if a.is_complex() else "standard"  # the others are for float32
     if not (a.is_floating_point() or a.is_complex()) or a.dtype.itemsize == 1:
         raise TypeError(f"a has dtype {a.dtype}, which has no gradient here: use weft.matmul")
     for name, x in (("b", b), ("bias", bias)):
