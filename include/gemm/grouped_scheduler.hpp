@@ -31,8 +31,6 @@ class GroupedScheduler {
   WEFT_DEVICE explicit GroupedScheduler(const GroupedSchedule& schedule)
       : s(schedule), next_{static_cast<int>(blockIdx.x), s.blocks - 1 - static_cast<int>(blockIdx.x)} {
     ptx::griddepcontrol_wait();  // the previous kernel may be writing the ends
-    // Each thread brings a sector of them into L1, so that the walk does not wait for one after another.
-    if (!is_list()) ptx::opaque(__ldg(s.ends + min(stride * static_cast<int>(threadIdx.x), s.count - 1)));
   }
 
   WEFT_DEVICE bool next(Work& work) {
@@ -68,9 +66,7 @@ class GroupedScheduler {
 
   [[nodiscard]] WEFT_DEVICE bool is_list() const { return lists && s.ends == nullptr; }
   [[nodiscard]] WEFT_DEVICE const GroupedSchedule::Sizes& sizes() const { return s.sizes[is_list() ? group_ : 0]; }
-  [[nodiscard]] WEFT_DEVICE int end_of(int group, int begin) const {
-    return min(max(__ldg(s.ends + group), begin), s.extent);
-  }
+  [[nodiscard]] WEFT_DEVICE int end_of(int group, int begin) const { return min(max(s.ends[group], begin), s.extent); }
 
   // Of tiles, in a group whose ragged side has this length.
   [[nodiscard]] WEFT_DEVICE Count rows(int length) const {

@@ -84,17 +84,18 @@ void grouped_gemm(std::span<const GemmOperands> products, const GemmOptions& opt
   if (problems.empty()) return;
   const DeviceFacts& device = current_device(where).facts;
   for (const Problem& problem : problems) check_on_device(problem, where);
-  // Long tiles go first, so that the short ones can even out the end.
-  std::ranges::stable_sort(problems, std::ranges::greater{}, &Problem::k);
-  const auto by_wgmma = [&](const Problem& problem) { return device.has_wgmma && is_ready_for_wgmma(problem); };
-  const std::span<const Problem> others = std::ranges::stable_partition(problems, by_wgmma);
-  for (const std::span<const Problem> kind :
-       {std::span<const Problem>(problems).first(problems.size() - others.size()), others}) {
-    for (size_t first = 0; first < kind.size(); first += products_per_launch) {
-      run(kind.subspan(first, std::min<size_t>(products_per_launch, kind.size() - first)), {}, by_wgmma(kind.front()),
-          device, options, where);
+  const auto run_all = [&](std::span<Problem> left, bool by_wgmma) {
+    // Long tiles go first, so that the short ones can even out the end.
+    std::ranges::sort(left, std::ranges::greater{}, &Problem::k);
+    for (size_t count = 0; !left.empty(); left = left.subspan(count)) {
+      count = std::min<size_t>(products_per_launch, left.size());
+      run(left.first(count), {}, by_wgmma, device, options, where);
     }
-  }
+  };
+  const auto others =
+      std::ranges::partition(problems, [&](const Problem& p) { return device.has_wgmma && is_ready_for_wgmma(p); });
+  run_all({problems.begin(), others.begin()}, true);
+  run_all(others, false);
 }
 
 }  // namespace weft

@@ -121,7 +121,7 @@ WeightFormat check_weights(std::span<const std::byte> packed, Where where) {
   Header header = {};
   std::ranges::copy(packed.first(std::min(packed.size(), sizeof header)), reinterpret_cast<std::byte*>(&header));
   if (packed.size() >= sizeof magic && header.magic != magic)
-    refuse(where, "these are not packed weights: they do not start with \"WEFT-QW\\n\"");
+    refuse(where, "these are not packed weights: they do not start with WEFT-QW");
   if (header.version > packing::version) {
     refuse(where,
            "the packed weights are in version %lld of the format, and this release reads up to %lld; upgrade Weft",

@@ -47,6 +47,14 @@ TEST(Grouped, ManyTiles) {
   EXPECT_TRUE(computes_ragged(Ragged::m, {2300, 2400}, {.m = 2400, .n = emulated ? 8 : 520, .k = 8}));
 }
 
+// The scheduler leaps over groups eight at a time.
+TEST(Grouped, ManyGroupsMostlyEmpty) {
+  std::vector<int> ends(67);
+  for (int group = 0, end = 0; group < 67; ++group) ends[group] = end += group % 21 == 4 ? 65 + group / 2 : group / 60;
+  EXPECT_TRUE(computes_ragged(Ragged::m, ends, {.m = 250, .n = 8, .k = 8}));
+  EXPECT_TRUE(computes_ragged(Ragged::k, ends, {.m = 8, .n = 8, .k = 250, .a = columns, .b = rows}));
+}
+
 TEST(Grouped, NanDoesNotLeakIntoNeighbours) {
   for (const Ragged side : {Ragged::m, Ragged::k}) {
     for (const Case& test : paths(side == Ragged::m ? 90 : 16, 16, 90)) {

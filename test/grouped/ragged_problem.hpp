@@ -21,6 +21,18 @@ int64_t size(const Part& part) {
   return Mode == 0 ? part.rows : part.columns;
 }
 
+// Of a large part, every 37th element is checked.
+inline testing::AssertionResult agrees(const Part& part, const ReferenceGemm& reference) {
+  const int64_t count = part.rows * part.columns;
+  for (int64_t i = 0; i < count; i += count > 1 << 16 ? 37 : 1) {
+    const int64_t row = i / part.columns, column = i % part.columns;
+    if (error_ratio(part(row, column).real, reference(row, column), part.slice.matrix.view().type) <= 1) continue;
+    return testing::AssertionFailure() << "D(" << part.row + row << ", " << column << ") of matrix " << part.slice.batch
+                                       << " is " << part(row, column).real << ", not " << reference(row, column).value;
+  }
+  return testing::AssertionSuccess();
+}
+
 // `test` describes the whole operands; the groups make a batch of B or of D. Its C is D.
 class RaggedProblem {
  public:
@@ -88,14 +100,7 @@ class RaggedProblem {
       return testing::AssertionFailure() << "rows after the last group were written\n" << test_;
     if (!d.guards_intact()) return testing::AssertionFailure() << "memory outside D was written\n" << test_;
     for (const auto& [part, reference] : groups) {
-      for (int64_t i = 0; i < part.rows * part.columns; i += part.rows * part.columns > 1 << 16 ? 37 : 1) {
-        const int64_t row = i / part.columns, column = i % part.columns;
-        if (error_ratio(part(row, column).real, reference(row, column), test_.output) <= 1) continue;
-        return testing::AssertionFailure()
-               << "D(" << part.row + row << ", " << column << ") of matrix " << part.slice.batch << " is "
-               << part(row, column).real << ", not " << reference(row, column).value << '\n'
-               << test_;
-      }
+      if (testing::AssertionResult result = agrees(part, reference); !result) return result << '\n' << test_;
     }
     return testing::AssertionSuccess();
   }
