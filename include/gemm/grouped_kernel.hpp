@@ -8,6 +8,12 @@
 
 namespace weft {
 
+// Even a narrow tile needs the producer's registers, for the place in the groups.
+template <Config config, class Loop>
+struct GroupedConsumers : TileByTile<config, Loop> {
+  static constexpr int traded_registers = 232;
+};
+
 // `products` is a list of at most products_per_launch, or with groups.ends one that is ragged. D is row-major.
 template <Config config, class Formats, class Types>
 void launch_grouped_gemm(std::span<const Problem> products, const Groups& groups, int most_blocks,
@@ -20,12 +26,14 @@ void launch_grouped_gemm(std::span<const Problem> products, const Groups& groups
                                    BlockEpilogue<config, typename Loop::Mma, Types>>;
   using Epilogue = GroupedEpilogue<config, Stock>;
   using Scheduler = GroupedScheduler<config>;
-  using Kernel = std::conditional_t<hopper, WarpSpecializedKernel<config, Loop, Epilogue, Scheduler>,
-                                    MultistageKernel<config, Loop, Epilogue, Scheduler>>;
+  using Kernel =
+      std::conditional_t<hopper,
+                         WarpSpecializedKernel<config, Loop, Epilogue, Scheduler, GroupedConsumers<config, Loop>>,
+                         MultistageKernel<config, Loop, Epilogue, Scheduler>>;
   typename Kernel::Params params = {};
   params.scheduler = make_grouped_schedule(products, groups, config.tile, most_blocks);
   for (size_t i = 0; i < products.size(); ++i) {
-    params.mainloop.of[i] = Loop::make_params(products[i], groups, context.where);
+    params.mainloop.of[i] = Loop::make_params(products[i], {}, context.where);
     params.epilogue.of[i] = Stock::make_params(products[i], {}, nullptr, context.where);
   }
   launch(gemm_entry<Kernel>,

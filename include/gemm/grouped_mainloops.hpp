@@ -28,11 +28,13 @@ struct GroupedTmaMainloop : TmaMainloop<config, Formats> {
                 "weft: each of two warpgroups has one box of A");
   using Halves = Side<Major::k, half>;
 
-  // With ragged m, A is K-major, and B is weights that come from memory. That is faster in pieces of 256 bytes.
-  static ProductParams make_params(const Problem& p, const Groups& groups, Where where) {
-    ProductParams params = {Stock::make_params(p, {}, where), groups.ends != nullptr && groups.side == Ragged::m};
-    if (!params.by_halves || !p.has_product()) return params;
-    params.a = Halves::Tma::encode(Operand::of(p.a).batch<const T, Major::k>(p.m, p.k, 1), 1, where);
+  // With ragged m, A must be K-major: TMA cannot start a tile just anywhere along a line.
+  static ProductParams make_params(const Problem& p, const Dealing& dealing, Where where) {
+    ProductParams params = {Stock::make_params(p, dealing, where), p.a.order == Order::row};
+    if (!p.has_product()) return params;
+    if (params.by_halves)
+      params.a = Halves::Tma::encode(Operand::of(p.a).batch<const T, Major::k>(p.m, p.k, 1), 1, where);
+    // Each group has a B of its own, which comes from memory. That is faster in pieces of 256 bytes.
     if (p.b.order == Order::row) {
       params.b = Side<Major::k, tile_n>::Tma::encode(Operand::of(p.b).batch<const T, Major::k>(p.n, p.k, p.batches), 1,
                                                      where, 256);
@@ -137,10 +139,6 @@ struct GroupedMultistageMainloop : MultistageMainloop<config, Formats> {
   using Stock = MultistageMainloop<config, Formats>;
   using Params = ForEachProduct<config, typename Stock::Params>;
 
-  static typename Stock::Params make_params(const Problem& problem, const Groups& /*groups*/, Where where) {
-    return Stock::make_params(problem, {}, where);
-  }
-
   template <class Accumulator>
   static WEFT_DEVICE void multiply(const Params& params, typename Stock::Storage& storage, const Work& work,
                                    Accumulator& accumulator, int thread) {
@@ -168,7 +166,7 @@ struct GroupedFmaMainloop {
   struct Storage {};
   using Params = ForEachProduct<config, Stock>;
 
-  static Stock make_params(const Problem& problem, const Groups& /*groups*/, Where /*where*/) {
+  static Stock make_params(const Problem& problem, const Dealing& /*dealing*/, Where /*where*/) {
     return Stock::of(problem);
   }
 

@@ -82,8 +82,12 @@ struct QuantisedTmaMainloop {
     ptx::prefetch_tensor_map(params.activations);
   }
 
-  // Starts the first weights on their way into L2, while the previous kernel may still be running.
+  // Starts the first k-tiles on their way into L2, while the previous kernel may still be running.
   static WEFT_DEVICE void prefetch(const Params& params, Storage& storage, const Work& work) {
+    // Many blocks need the same activations, so each asks for one k-tile of them.
+    if (const int k = work.k_begin + work.m; k < work.k_end)
+      copy(TmaPrefetch<ActivationsTma>{params.activations}, activation_coords(work, k),
+           activations_in<f16>(storage.bytes));
     if (work.n > 0 || work.batch > 0) return;
     const int end = min(work.k_end, work.k_begin + params.prefetched), boxes = params.kind.bits / 4;
     copy(TmaPrefetch<RowTma>{params.rows}, row_coords(work, params.kind.first_row(work.k_begin * tile_k)),
@@ -104,9 +108,7 @@ struct QuantisedTmaMainloop {
         WEFT_NO_UNROLL
         for (int box = 0; box < boxes; ++box)
           copy(TmaLoad<ValuesTma>{params.values, slot.barrier}, box_coords(work, k * boxes + box), box_in(stage, box));
-        copy(TmaLoad<ActivationsTma>{params.activations, slot.barrier},
-             local_tile(make_identity_tensor(Shape<int, int, int>{}), Shape<Int<tile_n>, Int<tile_k>>{},
-                        make_coord(work.n, k, work.batch)),
+        copy(TmaLoad<ActivationsTma>{params.activations, slot.barrier}, activation_coords(work, k),
              activations_in<f16>(stage));
         WEFT_NO_UNROLL
         for (int row = 0; row < rows; ++row) {
@@ -144,6 +146,10 @@ struct QuantisedTmaMainloop {
     if (next.stage == params.stages) next = {0, next.lap ^ 1};
   }
 
+  static WEFT_DEVICE auto activation_coords(const Work& work, int k) {
+    return local_tile(make_identity_tensor(Shape<int, int, int>{}), Shape<Int<tile_n>, Int<tile_k>>{},
+                      make_coord(work.n, k, work.batch));
+  }
   static WEFT_DEVICE auto box_coords(const Work& work, int box) {
     return local_tile(make_identity_tensor(Shape<int, int>{}), BoxShape{}, make_coord(work.m, box));
   }

@@ -1,5 +1,5 @@
 # One file for each kernel of kernels.hpp.
-foreach(kernel RANGE 4)
+foreach(kernel RANGE 5)
   set(source "${CMAKE_CURRENT_BINARY_DIR}/grouped_kernel_${kernel}.cu")
   file(CONFIGURE OUTPUT "${source}" CONTENT [[
 #define WEFT_KERNEL @kernel@

@@ -13,7 +13,7 @@ namespace {
 using namespace library;
 
 const Config& wgmma_config(const Problem& problem) {
-  return grouped_kernels[is_fp8(problem.a.type) ? fp8_wgmma : wide_wgmma];
+  return grouped_kernels[is_fp8(problem.a.type) ? wide_fp8 : wide_half];
 }
 
 bool is_ready_for_wgmma(const Problem& problem) {
@@ -36,18 +36,19 @@ double count_tiles(std::span<const Problem> products, const Groups& groups, Dims
 
 // A narrow tile takes 0.6 of a wide one's time, and pays where it leaves fewer SMs idle.
 GroupedKernel choose_wgmma(std::span<const Problem> products, const Groups& groups, int sms) {
-  if (is_fp8(products.front().a.type)) return fp8_wgmma;
-  if (groups.ends == nullptr) return narrow_wgmma;
+  const bool fp8 = is_fp8(products.front().a.type);
+  const GroupedKernel wide = fp8 ? wide_fp8 : wide_half, narrow = fp8 ? narrow_fp8 : narrow_half;
+  if (groups.ends == nullptr) return narrow;
   const auto waves = [&](GroupedKernel kernel) {
     return std::ceil(count_tiles(products, groups, grouped_kernels[kernel].tile) / sms);
   };
-  return 0.6 * waves(narrow_wgmma) < waves(wide_wgmma) ? narrow_wgmma : wide_wgmma;
+  return 0.6 * waves(narrow) < waves(wide) ? narrow : wide;
 }
 
 void run(std::span<const Problem> products, const Groups& groups, bool by_wgmma, const DeviceFacts& device,
          const GemmOptions& options, Where where) {
-  constexpr std::array launchers = {launch_grouped<wide_wgmma>, launch_grouped<narrow_wgmma>, launch_grouped<fp8_wgmma>,
-                                    launch_grouped<any_half>, launch_grouped<any_fp8>};
+  constexpr std::array launchers = {launch_grouped<wide_half>,  launch_grouped<narrow_half>, launch_grouped<wide_fp8>,
+                                    launch_grouped<narrow_fp8>, launch_grouped<any_half>,    launch_grouped<any_fp8>};
   const bool capped = options.max_sms > 0 && options.max_sms < device.multiprocessors;
   const int sms = capped ? options.max_sms : device.multiprocessors;
   GroupedKernel kernel = by_wgmma                          ? choose_wgmma(products, groups, sms)

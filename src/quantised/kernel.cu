@@ -10,7 +10,7 @@
 namespace weft::library {
 
 template <int Index>
-void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, bool alone,
+void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, Company company,
                       const LaunchContext& context) {
   constexpr Config config = quantised_kernels[Index].config;
   constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
@@ -21,14 +21,20 @@ void launch_quantised(const Problem& problem, const PackedWeights& weights, cons
   constexpr size_t bytes = sizeof(typename Kernel::Storage), more_than_half = most_shared_bytes / 2 + 1024;
   static_assert((bytes + 1024) * config.blocks_per_sm <= most_shared_bytes + 1024);
   const Schedule schedule = make_schedule(problem, config.tile, dealing);
+  typename Kernel::Params params = {Loop::make_params(problem, weights, dealing, context.where),
+                                    Epilogue::make_params(problem, dealing, nullptr, context.where), schedule};
+  // With a long ring, a block that has an SM to itself would starve those that share one, and they finish last.
+  if constexpr (hopper) {
+    if (company == Company::own_blocks && params.mainloop.stages > 5) params.mainloop.stages = 5;
+  }
   launch(gemm_entry<Kernel>,
-         {dim3(schedule.blocks()), dim3(Kernel::threads), alone && bytes < more_than_half ? more_than_half : bytes,
-          context.stream, dim3(dealing.cluster_size()), context.overlaps, context.where},
-         {Loop::make_params(problem, weights, dealing, context.where),
-          Epilogue::make_params(problem, dealing, nullptr, context.where), schedule});
+         {dim3(schedule.blocks()), dim3(Kernel::threads),
+          company == Company::none && bytes < more_than_half ? more_than_half : bytes, context.stream,
+          dim3(dealing.cluster_size()), context.overlaps, context.where},
+         params);
 }
 
-template void launch_quantised<WEFT_KERNEL>(const Problem&, const PackedWeights&, const Dealing&, bool,
+template void launch_quantised<WEFT_KERNEL>(const Problem&, const PackedWeights&, const Dealing&, Company,
                                             const LaunchContext&);
 
 }  // namespace weft::library

@@ -30,10 +30,12 @@ inline constexpr QuantisedKernel quantised_kernels[] = {
 };
 inline constexpr int quantised_fallback = std::size(quantised_kernels) - 1;
 
-// In `problem`, B is the activations. With `alone`, a block keeps others off its SM.
-// Each is instantiated in a file of its own.
+// Who may share a block's SM: nobody, the next kernel, or other blocks of its own.
+enum class Company : std::uint8_t { none, next_kernel, own_blocks };
+
+// In `problem`, B is the activations. Each is instantiated in a file of its own.
 template <int Index>
-void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, bool alone,
+void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, Company company,
                       const LaunchContext& context);
 
 }  // namespace weft::library

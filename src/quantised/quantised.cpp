@@ -42,7 +42,7 @@ Problem checked_problem(const AnyMatrix& a, const PackedWeights& b, const AnyMat
 struct QuantisedChoice {
   int kernel = quantised_fallback;
   Dealing dealing = {};
-  bool alone = false;
+  Company company = Company::own_blocks;
 };
 
 int64_t count_tiles(const Problem& problem, Dims tile) {
@@ -70,7 +70,8 @@ QuantisedChoice choose_wgmma(const Problem& problem, const DeviceFacts& device, 
       if (time >= least) continue;
       least = time;
       // The GPU may put two blocks on one SM and none on the next. Only a short kernel gains more from starting early.
-      best = {kernel, {.cluster_pieces = pieces}, turns == 1 && (pieces > 2 || time > 7)};
+      const Company company = pieces > 2 || time > 7 ? Company::none : Company::next_kernel;
+      best = {kernel, {.cluster_pieces = pieces}, turns > 1 ? Company::own_blocks : company};
     }
   }
   return best;
@@ -95,7 +96,7 @@ void run(const Problem& problem, const PackedWeights& weights, const QuantisedCh
   constexpr auto launchers = []<int... I>(std::integer_sequence<int, I...>) {
     return std::array<Launcher, sizeof...(I)>{launch_quantised<I>...};
   }(std::make_integer_sequence<int, quantised_fallback + 1>{});
-  launchers[choice.kernel](problem.swapped(), weights, choice.dealing, choice.alone, context);
+  launchers[choice.kernel](problem.swapped(), weights, choice.dealing, choice.company, context);
 }
 
 }  // namespace

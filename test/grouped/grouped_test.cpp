@@ -33,7 +33,7 @@ TEST(Grouped, RaggedKWithEmptyAndUnalignedGroups) {
   }
 }
 
-// Wide tiles, in pairs that share their loads.
+// Enough for the wide tiles.
 TEST(Grouped, ManyTiles) {
   const int scale = emulated ? 1 : 8;
   for (const Type output : {Type::bf16, Type::f32}) {
@@ -43,6 +43,15 @@ TEST(Grouped, ManyTiles) {
     EXPECT_TRUE(computes_ragged(
         Ragged::k, {5, 90},
         {.m = 256 * scale, .n = 256 * scale, .k = 96, .output = output, .a = columns, .b = rows, .beta = beta}));
+  }
+  for (const Ragged side : {Ragged::m, Ragged::k}) {
+    EXPECT_TRUE(computes_ragged(side, {70, 130 * scale},
+                                {.m = 130 * scale,
+                                 .n = 500 * scale,
+                                 .k = 144 * scale,
+                                 .input = Type::e4m3,
+                                 .output = Type::bf16,
+                                 .max_sms = emulated ? 1 : 16}));
   }
   EXPECT_TRUE(computes_ragged(Ragged::m, {2300, 2400}, {.m = 2400, .n = emulated ? 8 : 520, .k = 8}));
 }

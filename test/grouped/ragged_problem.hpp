@@ -124,7 +124,7 @@ inline constexpr Storage rows = {.alignment = well_aligned},
                          columns = {.order = Order::column, .alignment = well_aligned};
 inline constexpr Storage odd = {.padding = 1, .offset = 1};
 
-// One for each kernel but the widest, and for each way of preparing operands.
+// One for each kernel but the wide ones, and for each way of preparing operands.
 inline std::vector<Case> paths(int m, int n, int k) {
   return {{.m = m, .n = n, .k = k, .a = rows, .b = columns, .d = rows},
           {.m = m, .n = n, .k = k, .input = Type::f16, .output = Type::f32, .a = columns, .b = rows, .d = rows},
