@@ -38,7 +38,7 @@ double count_tiles(std::span<const Problem> products, const Groups& groups, Dims
 GroupedKernel choose_wgmma(std::span<const Problem> products, const Groups& groups, int sms) {
   const bool fp8 = is_fp8(products.front().a.type);
   const GroupedKernel wide = fp8 ? wide_fp8 : wide_half, narrow = fp8 ? narrow_fp8 : narrow_half;
-  if (groups.ends == nullptr) return narrow;
+  if (groups.ends == nullptr || objection_to_scales(grouped_kernels[wide], products.front()) != nullptr) return narrow;
   const auto waves = [&](GroupedKernel kernel) {
     return std::ceil(count_tiles(products, groups, grouped_kernels[kernel].tile) / sms);
   };
