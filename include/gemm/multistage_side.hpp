@@ -40,10 +40,11 @@ class MultistageSide {
   using TileShape = Shape<Int<Rows>, Int<Depth>>;
 
  private:
-  // Eight threads take neighbouring runs of a line, unless there are too few lines. A thread's further runs are then
-  // mostly in the same line, and need no address of their own. When transposing, a warp's runs meet in no bank.
+  // Only a few threads take neighbouring runs of a line, unless there are too few lines. A thread's further runs are
+  // then mostly in the same line, and need no address of their own. More would meet in the banks when transposing.
   static constexpr int lines = M == Major::k ? Rows : Depth, length = Rows * Depth / lines;
-  static constexpr int along = threads > 8 * lines ? threads / lines : 8;
+  static constexpr int few = transposes && Depth % 16 == 0 ? 16 : 8;
+  static constexpr int along = threads > few* lines ? threads / lines : few;
   static constexpr bool is_narrowed =
       (run > 1 || transposes) && length % (along * run) == 0 && lines % (threads / along) == 0;
   using Width = Int<is_narrowed ? along * run : length>;
