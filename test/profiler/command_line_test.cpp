@@ -18,7 +18,17 @@ using Words = std::vector<const char*>;
 
 constexpr KernelInfo kernel(const char* name, Type type, int tile_m, int stages) {
   const uint32_t inputs = 1U << static_cast<int>(type);
-  return {name, inputs, Type::f32, type != Type::f32, {tile_m, 64, 32}, {16, 8, 16}, stages, 1, 80, 120};
+  return {name,
+          inputs,
+          Type::f32,
+          type != Type::f32,
+          {tile_m, 64, 32},
+          {16, 8, 16},
+          stages,
+          1,
+          80,
+          120,
+          math_for(type, Precision::strict)};
 }
 constexpr std::array catalogue = {kernel("mma_bf16", Type::bf16, 64, 3), kernel("mma_bf16_wide", Type::bf16, 128, 4),
                                   kernel("fma_f32", Type::f32, 64, 2)};

@@ -58,6 +58,8 @@ void Contender::try_out(cudaStream_t stream, const std::function<std::string()>&
   } catch (const Error& error) {
     cudaGetLastError();  // a refused launch would be blamed on the next one
     result.reason = without_location(error.what());
+    // plan_gemm has accepted the call, so this is one of the emulator's findings.
+    if (built_for_emulator) result.disposition = Disposition::incorrect;
     return;
   }
   check_cuda(cudaStreamSynchronize(stream), ("finish " + result.description).c_str());
