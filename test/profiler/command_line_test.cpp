@@ -136,7 +136,7 @@ TEST(CommandLine, NamesWhatIsWrong) {
   EXPECT_THAT(run({"--n=1:2000000000"}), refused_with("--n", "limit"));
   EXPECT_THAT(run({"--m=1:1000", "--n=1:1000"}), refused_with("limit of 100000"));
   EXPECT_THAT(run({"--B=f16:diagonal"}), refused_with("--B", "diagonal"));
-  EXPECT_THAT(run({"--operation=conv2d"}), refused_with("conv2d"));
+  EXPECT_THAT(run({"--operation=conv2d", "--mode=accuracy"}), refused_with("--operation", "only gemm"));
   EXPECT_THAT(run({"--providers=cudnn"}), refused_with("cudnn"));
   EXPECT_THAT(run({"--speed=high"}), refused_with("--speed"));
   EXPECT_THAT(run({"--kernels=wgmma"}), refused_with("no kernel matches \"wgmma\""));
