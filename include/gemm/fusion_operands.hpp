@@ -8,6 +8,8 @@ namespace weft {
 // What a vector has one element for.
 enum class Per : std::uint8_t { row, column, matrix };
 
+constexpr Per flipped(Per per) { return per == Per::row ? Per::column : per == Per::column ? Per::row : per; }
+
 // In device memory. Distances are in elements.
 struct AnyVector {
   const void* data = nullptr;

@@ -1,0 +1,1 @@
+weft_add_gemm_sources(fused_gemm.cpp one_tile_kernels.cu persistent_kernels.cu)

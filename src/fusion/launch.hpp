@@ -1,0 +1,33 @@
+// Builds and starts the kernels of a list.
+#pragma once
+
+#include <gemm/fusion_kernel.hpp>
+
+#include "../formats.hpp"
+#include "program.hpp"
+
+namespace weft::library {
+
+constexpr Config in_turns_if_persistent(Config config) {
+  if (config.persistent) config.warps.m = 4;
+  return config;
+}
+
+template <int Index>
+void launch_fused(const Problem& problem, const Choice& choice, const StandardFusion& fusion,
+                  const LaunchContext& context) {
+  constexpr Config config = with_room_for<in_turns_if_persistent(catalogue[Index]), StandardProgram>(false);
+  static_assert(!has_stream_k(config));
+  using Kernel = FusedKernelFor<config, FormatsOf<Math::half>, StandardProgram>;
+  static_assert(sizeof(typename Kernel::Storage) <= (config.persistent ? most_shared_bytes : shared_bytes(config)));
+  const FusedCall<StandardProgram> call({fusion.activation}, problem, fusion.operands, fusion.gated, choice.swapped);
+  launch_gemm<config, Kernel>(choice.swapped ? problem.swapped() : problem, choice.dealing, context, call);
+}
+
+template <int... Kernel>
+void launch_among(FusedKernels<Kernel...> /*kernels*/, const Problem& problem, const Choice& choice,
+                  const StandardFusion& fusion, const LaunchContext& context) {
+  ((choice.kernel == Kernel ? launch_fused<Kernel>(problem, choice, fusion, context) : void()), ...);
+}
+
+}  // namespace weft::library
