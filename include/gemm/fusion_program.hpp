@@ -5,7 +5,7 @@
 //   static constexpr Gating gating;
 //   static constexpr bool has_choices;
 //   template <class Patch, class Sums> void apply(Patch& patch, Sums& sums) const;
-// With choices, a call may leave inputs out, and specialise(pairing, visit) gives visit() the object that has apply().
+// With choices, a call may leave inputs out, and specialise(pairing, visit) gives visit() a form with fewer branches.
 // fuse() makes a program from a functor. See fusion_patch.hpp for what apply() may do.
 #pragma once
 

@@ -68,11 +68,11 @@ class FusedWriter {
       Tensor sums = read_sums<strip>(staged, in_tile, row_end - get<0>(at), lane);
       vectors.widen(output);
       RunningTotals<Program> totals;
-      output.specialised([&](const auto& program, auto pairing) WEFT_INLINE {
+      output.with_pairing([&](auto pairing) WEFT_INLINE {
         constexpr int width = strip / pairing;
         Patch<Program, pairing, width, width / 4, Direct, decltype(vectors)> patch = {
             output, {}, vectors, 0, totals, in_d, row_end, batch, lane};
-        program.apply(patch, sums);
+        output.program.apply(patch, sums);
       });
       totals.template flush<strip>(output, at, row_end, batch, lane);
     }

@@ -20,39 +20,48 @@ struct StandardProgram {
 
   Activation activation;
 
-  // with_activation(use) calls use() with the function.
-  template <class WithActivation>
-  struct Special {
-    WithActivation with_activation;
+  template <class Patch, class Sums>
+  WEFT_DEVICE void apply(Patch& patch, Sums& sums) const {
+    apply_with([&](auto use) WEFT_INLINE { choose(use); }, patch, sums);
+  }
+
+  template <class Activate>
+  struct WithActivation {
+    Activate activate;
 
     template <class Patch, class Sums>
     WEFT_DEVICE void apply(Patch& patch, Sums& sums) const {
-      const Tensor pairs = sums.with(Layout<Shape<Int<Patch::pairing>, Int<Patch::values>>>{});
-      const Tensor results = pairs(0, _);
-      // A bias that is not there is zeros, which cost less than a branch.
-      add<row_bias>(patch, sums);
-      add<column_bias>(patch, sums);
-      with_activation([&](auto activate) WEFT_INLINE {
-        for_each_index(size(results), [&](int i) { results(i) = activate(results(i)); });
-      });
-      if constexpr (Patch::pairing == 2) for_each_index(size(results), [&](int i) { results(i) *= pairs(1, i); });
-      if (patch.has(residual)) add<residual>(patch, results);
-      patch.template write<d>(results);
+      apply_with([&](auto use) WEFT_INLINE { use(activate); }, patch, sums);
     }
   };
 
-  // Each activation gets an epilogue of its own; but gated forms, with half the work, have time to branch.
+  // Gated forms, with half the work, have time to branch.
   template <int64_t Pairing, class Visit>
   WEFT_DEVICE void specialise(Int<Pairing> /*pairing*/, Visit visit) const {
-    const auto visit_with = [&]<class With>(With with) WEFT_INLINE { visit(Special<With>{with}); };
     if constexpr (Pairing == 2) {
-      visit_with([&](auto use) WEFT_INLINE { choose(use); });
+      visit(*this);
     } else {
-      choose([&](auto activate) WEFT_INLINE { visit_with([=](auto use) WEFT_INLINE { use(activate); }); });
+      choose([&]<class Activate>(Activate activate) WEFT_INLINE { visit(WithActivation<Activate>{activate}); });
     }
   }
 
  private:
+  // with_activation(use) calls use() with the function.
+  template <class With, class Patch, class Sums>
+  static WEFT_DEVICE void apply_with(With with_activation, Patch& patch, Sums& sums) {
+    const Tensor pairs = sums.with(Layout<Shape<Int<Patch::pairing>, Int<Patch::values>>>{});
+    const Tensor results = pairs(0, _);
+    // A bias that is not there is zeros, which cost less than a branch.
+    add<row_bias>(patch, sums);
+    add<column_bias>(patch, sums);
+    with_activation([&](auto activate) WEFT_INLINE {
+      for_each_index(size(results), [&](int i) { results(i) = activate(results(i)); });
+    });
+    if constexpr (Patch::pairing == 2) for_each_index(size(results), [&](int i) { results(i) *= pairs(1, i); });
+    if (patch.has(residual)) add<residual>(patch, results);
+    patch.template write<d>(results);
+  }
+
   template <class Use>
   WEFT_DEVICE void choose(Use use) const {
     if (activation == Activation::gelu_tanh) return use([](float x) { return gelu_tanh(x); });
