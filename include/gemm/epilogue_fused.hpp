@@ -69,7 +69,7 @@ class FusedWarpEpilogue {
     if (piece == 0 || (starts_pair && slots == 2)) Pieces::await_slots();
 
     auto& vectors = vectors_[piece % 2];
-    vectors.widen(params_.pieces.fusion);
+    vectors.template widen<Special>(params_.pieces.fusion);
     for_each_index(Int<piece_values / patch_values>{}, [&](int patch) WEFT_INLINE {
       Tensor sums = make_tensor<float>(Int<patch_values>{});
       for_each_index(size(sums), [&](int i) {
@@ -80,12 +80,12 @@ class FusedWarpEpilogue {
 
     // With four slots, a pair is asked for half way through the pair before it.
     if (slots == 4 && piece >= 2 && next_pair < pieces)
-      starts_pair ? pieces_.ask_for_matrices(pairing, tile, next_pair, 2) : Pieces::await_slots();
+      starts_pair ? pieces_.template ask_for_matrices<Special>(pairing, tile, next_pair, 2) : Pieces::await_slots();
     if (!starts_pair || piece + 1 == pieces) {
       pieces_.ship_pair(pairing, tile, next_pair - 2);
-      if (slots == 2 && next_pair < pieces) pieces_.ask_for_matrices(pairing, tile, next_pair, 2);
+      if (slots == 2 && next_pair < pieces) pieces_.template ask_for_matrices<Special>(pairing, tile, next_pair, 2);
     }
-    if (piece + 2 < pieces) pieces_.ask_for_vectors(tile, piece + 2, vectors);
+    if (piece + 2 < pieces) pieces_.template ask_for_vectors<Special>(tile, piece + 2, vectors);
   }
 
   const Params& params_;

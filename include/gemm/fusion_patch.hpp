@@ -82,8 +82,9 @@ struct SpreadVectors {
   uint32_t elements[Ports::count][neighbours];
 
   // `corner` is among the sums.
+  template <class Form = Program>
   WEFT_DEVICE void load(const Fused<Program>& fusion, Coord<int, int> corner, int batch, int lane) {
-    Ports::template for_each<Role::vector>([&]<class Kind>(auto port, Kind) WEFT_INLINE {
+    Ports::template for_each<Role::vector, Form>([&]<class Kind>(auto port, Kind) WEFT_INLINE {
       constexpr bool along = Kind::per == Per::column;
       const int first = along                   ? get<1>(corner) / pairing + neighbours * lane
                         : Kind::per == Per::row ? get<0>(corner) + lane % 16
@@ -107,8 +108,9 @@ struct SpreadVectors {
     });
   }
 
+  template <class Form = Program>
   WEFT_DEVICE void widen(const Fused<Program>& fusion) {
-    Ports::template for_each<Role::vector>([&]<class Kind>(auto port, Kind) WEFT_INLINE {
+    Ports::template for_each<Role::vector, Form>([&]<class Kind>(auto port, Kind) WEFT_INLINE {
       for (uint32_t& word : elements[port]) {
         word = __float_as_uint(detail::for_type(typename Kind::Types{}, fusion.ports[port].type, [&]<class Type>(Type) {
           return detail::widened<typename Type::Element>(word);
@@ -159,22 +161,23 @@ struct Patch {
 
   [[nodiscard]] WEFT_DEVICE bool has(int input) const { return fusion.has(input); }
 
-  template <int I>
+  // Types may be given as the one that a matrix is known to have.
+  template <int I, class Types = typename Ports::template At<I>::Types>
   [[nodiscard]] WEFT_DEVICE auto read() const {
     using Kind = typename Ports::template At<I>;
     if constexpr (Kind::role == Role::matrix) {
-      return read_matrix<I, Kind>();
+      return read_matrix<I, PortKind<Role::matrix, Types>>();
     } else {
       constexpr int widening = Pairing / Vectors::pairing;
       return vectors.template read<I>(LaneShare<Width * widening, Run * widening>{lane}, skipped);
     }
   }
 
-  template <int I, class Values>
+  template <int I, class Types = typename Ports::template At<I>::Types, class Values>
   WEFT_DEVICE void write(const Values& results) {
     using Kind = typename Ports::template At<I>;
     if constexpr (Kind::role == Role::write) {
-      write_matrix<I, Kind>(results);
+      write_matrix<I, PortKind<Role::write, Types>>(results);
     } else {
       reduce<I, Kind>(results);
     }

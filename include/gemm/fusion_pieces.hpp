@@ -85,34 +85,26 @@ class FusedPieces {
   // Among those that multiply one tile.
   [[nodiscard]] WEFT_DEVICE int warp() const { return takes_turns(config) ? warp_ & 3 : warp_; }
 
-  [[nodiscard]] WEFT_DEVICE bool reads_matrices() const {
-    bool any = false;
-    Ports::template for_each<Role::matrix>([&](auto port, auto /*kind*/) { any = any || params_.fusion.has(port); });
-    return any;
-  }
-
+  template <class Form = Program>
   WEFT_DEVICE void ask_for_vectors(const Tile& tile, int piece, Vectors& vectors) const {
-    vectors.load(fresh(params_.fusion), corner(tile, piece), ptx::opaque(tile.batch), fresh_lane());
+    vectors.template load<Form>(fresh(params_.fusion), corner(tile, piece), ptx::opaque(tile.batch), fresh_lane());
     __syncwarp();
   }
 
   // Fills several slots at once: the GPU counts cp.async and TMA stores together, so a wait for one is for both.
-  template <int64_t Pairing>
+  template <class Form = Program, int64_t Pairing>
   WEFT_DEVICE void ask_for_matrices(Int<Pairing> /*pairing*/, const Tile& tile, int first, int pieces) const {
-    if (!reads_matrices()) return;
-    await_shipments<0>();
-    for_each_input(first, pieces, [&]<int I>(int piece) WEFT_INLINE {
-      PieceOf<I, Pairing>::fetch(window<I>(tile, piece), staged<I, Pairing>(slot(piece)), fresh_lane());
+    for_each_input<Form, Pairing>(tile, first, pieces, [&]<int I>(int piece, const auto& from) WEFT_INLINE {
+      if (piece == first) await_shipments<0>();
+      PieceOf<I, Pairing>::fetch(from, staged<I, Pairing>(slot(piece)), fresh_lane());
+      ptx::cp_async_commit();
     });
-    ptx::cp_async_commit();
   }
 
   // Only as far as L2.
   template <int64_t Pairing>
   WEFT_DEVICE void prefetch_matrices(Int<Pairing> /*pairing*/, const Tile& tile, int first) const {
-    if (!reads_matrices()) return;
-    for_each_input(first, count, [&]<int I>(int piece) WEFT_INLINE {
-      const auto from = window<I>(tile, piece);
+    for_each_input<Program, Pairing>(tile, first, count, [&]<int I>(int /*piece*/, const auto& from) WEFT_INLINE {
       const auto [row, half] = idx2crd(fresh_lane(), Shape<_16, _2>{});
       const Coord<int, int> at(row, half * width / Pairing / 2);
       if (from.holds(at)) ptx::prefetch_to_l2(&from.tensor(at));
@@ -191,14 +183,16 @@ class FusedPieces {
     }
   }
 
-  // visit<port>(piece), for up to that many pieces.
-  template <class Visit>
-  WEFT_DEVICE void for_each_input(int first, int pieces, Visit visit) const {
-    Ports::template for_each<Role::matrix>([&]<class Port, class Kind>(Port, Kind) WEFT_INLINE {
+  // visit<port>(piece, its window), for up to that many pieces.
+  template <class Form, int Pairing, class Visit>
+  WEFT_DEVICE void for_each_input(const Tile& tile, int first, int pieces, Visit visit) const {
+    Ports::template for_each<Role::matrix, Form>([&]<class Port, class Kind>(Port, Kind) WEFT_INLINE {
       if (!params_.fusion.has(Port::value)) return;
+      const auto rows = window<Port::value>(tile, 0);
       WEFT_NO_UNROLL
       for (int piece = first; piece < min(first + pieces, count); ++piece) {
-        visit.template operator()<Port::value>(piece);
+        const auto [row, column] = corner_of_piece<Mma, tile_m, tile_n>({0, 0}, 0, piece * piece_values);
+        visit.template operator()<Port::value>(piece, rows.from({row, column >> (Pairing - 1)}));
         __syncwarp();
       }
     });

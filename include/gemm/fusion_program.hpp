@@ -5,7 +5,8 @@
 //   static constexpr Gating gating;
 //   static constexpr bool has_choices;
 //   template <class Patch, class Sums> void apply(Patch& patch, Sums& sums) const;
-// With choices, a call may leave inputs out, and specialise(pairing, visit) gives visit() a form with fewer branches.
+// With choices, a call may leave inputs out, and specialise(fusion, pairing, visit) gives visit() a form whose apply()
+// has fewer branches, and which may name its `unused_ports`.
 // fuse() makes a program from a functor. See fusion_patch.hpp for what apply() may do.
 #pragma once
 
@@ -28,6 +29,15 @@ struct PortKind {
   static constexpr int bytes = sizeof(typename Types::Any::Element);  // of all its types, if it is a matrix
 };
 
+template <class Form>
+WEFT_HOST_DEVICE constexpr bool uses_port(int port) {
+  if constexpr (requires { Form::unused_ports; }) {
+    return (Form::unused_ports >> port & 1) == 0;
+  } else {
+    return true;
+  }
+}
+
 template <class... Kinds>
 struct PortList {
   static constexpr int count = sizeof...(Kinds);
@@ -44,8 +54,8 @@ struct PortList {
   static constexpr bool reduces_columns = ((Kinds::role == Role::reduce && Kinds::per == Per::column) || ...);
   static constexpr bool reduces_across_rows = ((Kinds::role == Role::reduce && Kinds::per != Per::row) || ...);
 
-  // visit(Int<I>{}, kind) for each port of one role.
-  template <Role role, class Visit>
+  // visit(Int<I>{}, kind) for each port of one role that Form uses.
+  template <Role role, class Form = void, class Visit>
   static WEFT_DEVICE void for_each(Visit visit) {
     [&]<int... I>(detail::Indices<I...>) WEFT_INLINE {
       (visit_if < Kinds::role == role > (visit, Int<I>{}, Kinds{}), ...);
@@ -100,7 +110,7 @@ struct Fused {
   WEFT_DEVICE void specialised(Visit visit) const {
     with_pairing([&](auto pairing) WEFT_INLINE {
       if constexpr (Program::has_choices) {
-        program.specialise(pairing, [&](const auto& special) WEFT_INLINE { visit(special, pairing); });
+        program.specialise(*this, pairing, [&](const auto& special) WEFT_INLINE { visit(special, pairing); });
       } else {
         visit(program, pairing);
       }

@@ -36,6 +36,14 @@ struct Window {
     tensor.engine.base = &tensor(corner);
   }
 
+  [[nodiscard]] WEFT_DEVICE Window from(Coord<int, int> corner) const {
+    Window rest = *this;
+    rest.tensor = {make_gmem_ptr(&tensor(corner)),
+                   Mapping({get<0>(tensor.shape()) - get<0>(corner), get<1>(tensor.shape()) - get<1>(corner)},
+                           tensor.layout().stride())};
+    return rest;
+  }
+
   [[nodiscard]] WEFT_DEVICE bool holds(Coord<int, int> at) const {
     return get<0>(at) < get<0>(tensor.shape()) && get<1>(at) < get<1>(tensor.shape());
   }

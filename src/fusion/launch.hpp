@@ -8,15 +8,17 @@
 
 namespace weft::library {
 
-constexpr Config in_turns_if_persistent(Config config) {
+// Teams take turns in a persistent kernel, and the smallest kernels get more registers.
+constexpr Config for_fusion(Config config) {
   if (config.persistent) config.warps.m = 4;
+  if (config.blocks_per_sm > 3) config.blocks_per_sm = 3;
   return config;
 }
 
 template <int Index>
 void launch_fused(const Problem& problem, const Choice& choice, const StandardFusion& fusion,
                   const LaunchContext& context) {
-  constexpr Config config = with_room_for<in_turns_if_persistent(catalogue[Index]), StandardProgram>(false);
+  constexpr Config config = with_room_for<for_fusion(catalogue[Index]), StandardProgram>(false);
   static_assert(!has_stream_k(config));
   using Kernel = FusedKernelFor<config, FormatsOf<Math::half>, StandardProgram>;
   static_assert(sizeof(typename Kernel::Storage) <= (config.persistent ? most_shared_bytes : shared_bytes(config)));

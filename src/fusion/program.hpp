@@ -22,57 +22,88 @@ struct StandardProgram {
 
   template <class Patch, class Sums>
   WEFT_DEVICE void apply(Patch& patch, Sums& sums) const {
-    apply_with([&](auto use) WEFT_INLINE { choose(use); }, patch, sums);
+    const Tensor results = gates(patch, sums);
+    add(sums, patch.template read<column_bias>());  // zeros if there is none, which cost less than a branch
+    if (patch.has(row_bias)) add(sums, patch.template read<row_bias>());
+    switch (activation) {
+      case Activation::relu: transform(results, results, Relu{0}); break;
+      case Activation::gelu: transform(results, results, Gelu{}); break;
+      case Activation::gelu_tanh: transform(results, results, GeluTanh{}); break;
+      case Activation::silu: transform(results, results, Silu{}); break;
+      default: break;
+    }
+    multiply_by_ups(patch, sums);
+    if (patch.has(residual)) add(results, patch.template read<residual>());
+    patch.template write<d>(results);
   }
 
-  template <class Activate>
-  struct WithActivation {
+  // A persistent kernel hides only so many instructions, so the common forms have code of their own.
+  template <int64_t Pairing, class Visit>
+  WEFT_DEVICE void specialise(const Fused<StandardProgram>& fusion, Int<Pairing> /*pairing*/, Visit visit) const {
+    const bool linear = activation == Activation::none || activation == Activation::relu;
+    const Relu floored = {activation == Activation::relu ? 0.0F : -INFINITY};
+    const auto common = [&]<class Activate, class Adds>(Activate activate, Adds /*adds*/) WEFT_INLINE {
+      Halves::visit(fusion.ports[d].type, [&]<class Type>(Type) WEFT_INLINE {
+        visit(CommonForm<OneOf<Type>, Activate, Adds::value>{activate});
+      });
+    };
+    const bool plain = !fusion.has(row_bias) && !fusion.has(residual);
+    if constexpr (Pairing == 2) {
+      if (plain && activation == Activation::silu) return common(Silu{}, std::false_type{});
+    } else if (plain) {
+      if (linear) return common(floored, std::false_type{});
+      if (activation == Activation::gelu) return common(Gelu{}, std::false_type{});
+      if (activation == Activation::gelu_tanh) return common(GeluTanh{}, std::false_type{});
+    } else if (!fusion.has(row_bias)) {
+      if (linear) return common(floored, std::true_type{});
+      if (activation == Activation::silu) return common(Silu{}, std::true_type{});
+    }
+    visit(*this);
+  }
+
+ private:
+  struct Relu {
+    float floor;
+    WEFT_DEVICE float operator()(float x) const { return ptx::max_or_nan(x, floor); }
+  };
+  struct Gelu {
+    WEFT_DEVICE float operator()(float x) const { return gelu(x); }
+  };
+  struct GeluTanh {
+    WEFT_DEVICE float operator()(float x) const { return gelu_tanh(x); }
+  };
+  struct Silu {
+    WEFT_DEVICE float operator()(float x) const { return silu(x); }
+  };
+
+  template <class Types, class Activate, bool AddsResidual>
+  struct CommonForm {
+    static constexpr uint32_t unused_ports = 1U << row_bias | (AddsResidual ? 0 : 1U << residual);
     Activate activate;
 
     template <class Patch, class Sums>
     WEFT_DEVICE void apply(Patch& patch, Sums& sums) const {
-      apply_with([&](auto use) WEFT_INLINE { use(activate); }, patch, sums);
+      const Tensor results = gates(patch, sums);
+      add(sums, patch.template read<column_bias>());
+      transform(results, results, activate);
+      multiply_by_ups(patch, sums);
+      if constexpr (AddsResidual) add(results, patch.template read<residual, Types>());
+      patch.template write<d, Types>(results);
     }
   };
 
-  // Gated forms, with half the work, have time to branch.
-  template <int64_t Pairing, class Visit>
-  WEFT_DEVICE void specialise(Int<Pairing> /*pairing*/, Visit visit) const {
-    if constexpr (Pairing == 2) {
-      visit(*this);
-    } else {
-      choose([&]<class Activate>(Activate activate) WEFT_INLINE { visit(WithActivation<Activate>{activate}); });
-    }
+  // All the sums, unless the call is gated.
+  template <class Patch, class Sums>
+  static WEFT_DEVICE auto gates(const Patch& /*patch*/, Sums& sums) {
+    return sums.with(Layout<Int<Patch::values>, Int<Patch::pairing>>{});
   }
-
- private:
-  // with_activation(use) calls use() with the function.
-  template <class With, class Patch, class Sums>
-  static WEFT_DEVICE void apply_with(With with_activation, Patch& patch, Sums& sums) {
-    const Tensor pairs = sums.with(Layout<Shape<Int<Patch::pairing>, Int<Patch::values>>>{});
-    const Tensor results = pairs(0, _);
-    // A bias that is not there is zeros, which cost less than a branch.
-    add<row_bias>(patch, sums);
-    add<column_bias>(patch, sums);
-    with_activation([&](auto activate) WEFT_INLINE {
-      for_each_index(size(results), [&](int i) { results(i) = activate(results(i)); });
-    });
-    if constexpr (Patch::pairing == 2) for_each_index(size(results), [&](int i) { results(i) *= pairs(1, i); });
-    if (patch.has(residual)) add<residual>(patch, results);
-    patch.template write<d>(results);
+  template <class Patch, class Sums>
+  static WEFT_DEVICE void multiply_by_ups(const Patch& /*patch*/, Sums& sums) {
+    if constexpr (Patch::pairing == 2)
+      for_each_index(Int<Patch::values>{}, [&](int i) { sums(2 * i) *= sums(2 * i + 1); });
   }
-
-  template <class Use>
-  WEFT_DEVICE void choose(Use use) const {
-    if (activation == Activation::gelu_tanh) return use([](float x) { return gelu_tanh(x); });
-    if (activation == Activation::gelu) return use([](float x) { return gelu(x); });
-    if (activation == Activation::silu) return use([](float x) { return silu(x); });
-    use([floor = activation == Activation::relu ? 0.0F : -INFINITY](float x) { return ptx::max_or_nan(x, floor); });
-  }
-
-  template <int Input, class Patch, class Values>
-  static WEFT_DEVICE void add(const Patch& patch, Values& values) {
-    const Tensor terms = patch.template read<Input>();
+  template <class Values, class Terms>
+  static WEFT_DEVICE void add(Values& values, const Terms& terms) {
     for_each_index(size(values), [&](int i) { values(i) += terms(i); });
   }
 };

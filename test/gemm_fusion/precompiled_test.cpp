@@ -21,7 +21,9 @@ const Form forms[] = {{.activation = Activation::gelu, .bias = Per::column},
                       {.activation = Activation::silu, .gated = true},
                       {.activation = Activation::gelu_tanh, .bias = Per::column, .gated = true, .residual = true},
                       {.activation = Activation::relu, .bias = Per::row},
-                      {.residual = true}};
+                      {.residual = true},
+                      {.activation = Activation::gelu_tanh, .bias = Per::column},
+                      {.activation = Activation::relu, .bias = Per::column}};
 
 class Call {
  public:
@@ -98,7 +100,13 @@ TEST(Precompiled, EachKernelComputesEachForm) {
   size_t turn = 0;
   for (const char* kernel : kernels) {
     const bool persistent = std::string_view(kernel).find("persistent") != std::string_view::npos;
-    Case test = {.m = 1100, .n = 2312, .k = 136, .c = Storage{}, .kernel = kernel, .split_k = 1};
+    Case test = {.m = persistent ? 520 : 200,
+                 .n = persistent ? 584 : 264,
+                 .k = 328,
+                 .c = Storage{},
+                 .max_sms = persistent ? 4 : 0,
+                 .kernel = kernel,
+                 .split_k = 1};
     if (emulated)
       test = {.m = persistent ? 136 : 70,
               .n = persistent ? 264 : 136,
@@ -107,8 +115,8 @@ TEST(Precompiled, EachKernelComputesEachForm) {
               .max_sms = persistent ? 2 : 0,
               .kernel = kernel,
               .split_k = 1};
-    for (size_t i = 0; i < (emulated ? 2 : std::size(forms)); ++i, ++turn) {
-      const Type type = turn % 4 < 2 ? Type::f16 : Type::bf16;
+    for (size_t i = 0; i < (emulated ? (persistent ? 6 : 2) : 2 * std::size(forms)); ++i, ++turn) {
+      const Type type = turn / std::size(forms) % 2 == 0 ? Type::f16 : Type::bf16;
       Call call(test.in({type, type}), forms[turn % std::size(forms)]);
       call.launch();
       EXPECT_TRUE(call.verify());
