@@ -209,11 +209,11 @@ struct TmaMainloop {
     const auto k_block = [](int index) {
       return static_cast<int>(static_cast<unsigned>(index) / (scale_block / window));
     };
-    ScaleStream<math, width, tile_n / width> scales[rows];
-    for_each_index(Int<Streamed ? rows : 0>{}, [&](int m) {
-      scales[m].start(promotion, coords(_, m, _), work.batch, k_block(work.k_begin * windows));
-      if (!config.persistent)
-        scales[m].prefetch(promotion, k_block(work.k_begin * windows), k_block(work.k_end * windows), thread % 32);
+    ScaleStream<math, width, tile_n / width> scales[windows * rows];  // each is a whole k-tile ahead
+    for_each_index(Int<Streamed ? windows * rows : 0>{}, [&](int i) {
+      scales[i].start(promotion, coords(_, i % rows, _), work.batch, k_block(work.k_begin * windows + i / rows));
+      if (!config.persistent && i < rows)
+        scales[i].prefetch(promotion, k_block(work.k_begin * windows), k_block(work.k_end * windows), thread % 32);
     });
     // Seeing that a window does not read `scratch`, the assembler would give it other registers, and run out.
     const bool never = params.rows < 0;
@@ -237,7 +237,8 @@ struct TmaMainloop {
           wgmma_commit();
         });
         if (turn == 0 && finished >= 0) consumer.release(finished);
-        if (Streamed && n == 0) scales[m].advance(promotion, k_block(index + 1));
+        auto& stream = scales[turn / count * rows + m];
+        if (Streamed && n == 0) stream.advance(promotion, k_block(index + windows));
         if (turn + 1 == windows * count) {
           meanwhile(k + 1 == work.k_end);
           finished = stage;
@@ -245,7 +246,7 @@ struct TmaMainloop {
         }
         wgmma_wait<0>(scratch);
         if constexpr (Streamed) {
-          scales[m].add(n, scratch, accumulator(_, m, n));
+          stream.add(n, scratch, accumulator(_, m, n));
         } else {
           promotion.template add<width>(promotion.weights(coords(_, m, n), k_block(index), work.batch), coords(_, m, n),
                                         k_block(index), work.batch, scratch, accumulator(_, m, n));

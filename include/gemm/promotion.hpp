@@ -77,7 +77,7 @@ struct Promotion<math, true> {
   WEFT_DEVICE void add(const Weights& weights, const Coords& coords, int k_block, int batch, const Scratch& scratch,
                        Sums&& sums) const {
     if (math == Math::fp8 && has_column_weights(Width)) {
-      for_each_column(
+      for_each_column<8>(
           coords, [&](int column) { return scale_b(column, k_block, batch); },
           [&](int i, float scale) { sums(i) = fmaf(weights.rows[i / 2 % 2] * scale, scratch(i), sums(i)); });
     } else {
@@ -107,10 +107,12 @@ struct Promotion<math, true> {
 
  private:
   // use(i, of(column of value i)). Values i and i + 2 share a column.
-  template <class Coords, class Of, class Use>
+  template <int Most, class Coords, class Of, class Use>
   static WEFT_DEVICE void for_each_column(const Coords& coords, Of of, Use use) {
-    // A few loads at a time: the compiler would start them all at once, and run out of registers.
-    constexpr int columns = static_size<typename Coords::Layout> / 2, together = columns % 8 == 0 ? 8 : 2;
+    // At most Most loads at a time: the compiler would start them all at once, and run out of registers.
+    constexpr int columns = static_size<typename Coords::Layout> / 2, together = columns % Most == 0 ? Most
+                                                                                 : columns % 8 == 0  ? 8
+                                                                                                     : 2;
     const auto value = [](int column) { return column / 2 * 4 + column % 2; };
     for_each_index(Int<columns / together>{}, [&](int round) WEFT_INLINE {
       const int unknown_zero = ptx::opaque(0);
@@ -129,7 +131,7 @@ struct Promotion<math, true> {
     // One path with predicated loads: two would each want their own registers for the sums.
     const bool by_column = scale_b.data != nullptr && get<0>(scale_b.last) > 0;
     const float uniform = scale_b(0, 0, batch);
-    for_each_column(
+    for_each_column<is_promoted(math) ? 32 : 8>(
         coords, [&](int column) { return by_column ? scale_b(column, 0, batch) : uniform; },
         [&](int i, float column) { sums(i) = sums(i) * rows[i / 2 % 2] * column; });
   }

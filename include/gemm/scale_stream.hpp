@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../atoms/ptx/control.hpp"
+#include "../atoms/ptx/wgmma.hpp"
 #include "promotion.hpp"
 
 namespace weft {
@@ -42,7 +43,10 @@ class ScaleStream {
 
   // While the tensor cores work on a window.
   WEFT_DEVICE void advance(const Promotion<math>& promotion, int next_block) {
-    for_each_index(Int<2 * columns>{}, [&](int i) { factors_[i] = rows_[i % 2] * columns_[i / 2]; });
+    for_each_index(Int<2 * columns>{}, [&](int i) {
+      factors_[i] = rows_[i % 2] * columns_[i / 2];
+      if (math == Math::fp8) ptx::pin(factors_[i]);  // moved below the next loads, the product would wait for those too
+    });
     load(promotion, next_block);
   }
 
