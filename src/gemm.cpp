@@ -24,7 +24,7 @@ Problem row_major_problem(const AnyMatrix& a, const AnyMatrix& b, const AnyMatri
 void check_named(int kernel, const char* name, const Problem& problem, const DeviceFacts& device, Where where) {
   const Type input = problem.a.type;
   const bool simple = kernel >= catalogue_size;
-  if (simple ? has_tiny_kernel(input) != (kernel == tiny_kernel)
+  if (simple ? has_tiny_kernel(input) != (kernel != general_kernel)
              : !serves(catalogue[kernel].math, input, problem.precision)) {
     throw Error("gemm: kernel %s does not take %s at precision %s", name, name_of(input), name_of(problem.precision))
         .at(where);
@@ -111,6 +111,7 @@ void finish(const Problem& problem, const AnyMatrix& pieces, int count, const Fi
 void run(const Problem& problem, const Choice& choice, const Finisher* finisher, char* workspace,
          LaunchContext context) {
   if (choice.kernel == tiny_kernel) return launch_tiny(problem, choice.dealing, context);
+  if (choice.kernel == thin_kernel) return launch_thin(problem, choice.dealing, context);
   if (choice.kernel == general_kernel) return launch_general(problem, choice.dealing, context);
   const Math math = catalogue[choice.kernel].math;
   Problem product = prepare(problem, math, choice.preparation, workspace, context);

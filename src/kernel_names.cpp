@@ -27,6 +27,7 @@ uint32_t types_where(Test test) {
 std::string name_of(const Variant& variant) {
   if (variant.kernel == tiny_kernel) return "tiny_4x4";
   if (variant.kernel == general_kernel) return "general_8x16";
+  if (variant.kernel == thin_kernel) return "thin_8x128";
   const Config& config = catalogue[variant.kernel];
   const char* const family = config.mainloop == Mainloop::multistage ? (config.math == Math::fma ? "simt"
                                                                         : config.aligned         ? "mma"
@@ -47,12 +48,14 @@ std::string name_of(const Variant& variant) {
 KernelInfo describe(const Variant& variant, const char* name) {
   constexpr int any_later = 999;
   if (variant.kernel >= catalogue_size) {
-    const bool tiny = variant.kernel == tiny_kernel;
+    const bool general = variant.kernel == general_kernel;
     return {name,
-            types_where([&](Type type) { return has_tiny_kernel(without_tf32(type)) == tiny; }),
+            types_where([&](Type type) { return has_tiny_kernel(without_tf32(type)) != general; }),
             Type::f32,
             false,
-            tiny ? Dims{4, 4, 4} : Dims{8, 16, 1},
+            general                         ? Dims{8, 16, 1}
+            : variant.kernel == tiny_kernel ? Dims{4, 4, 4}
+                                            : Dims{8, 128, 32},
             {1, 1, 1},
             1,
             1,

@@ -16,6 +16,7 @@ template <int Index>
 CompiledKernel compiled_kernel();
 
 void launch_tiny(const Problem& problem, const Dealing& dealing, const LaunchContext& context);
+void launch_thin(const Problem& problem, const Dealing& dealing, const LaunchContext& context);
 void launch_general(const Problem& problem, const Dealing& dealing, const LaunchContext& context);
 void launch_sum(const Problem& problem, const AnyMatrix& pieces, int count, const LaunchContext& context);
 

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-// The tiny kernel gives some of these other meanings; see CostModel::tiny_microseconds.
+// The tiny and thin kernels give some of these other meanings; see their functions in CostModel.
 struct KernelCosts {
   float fixed;          // launch, first load and last store
   float step;           // of an SM, for one k-tile
@@ -99,6 +99,7 @@ inline constexpr Calibration h100_calibration = {
         {2500, 330, 700, 520, 1000, 0, 0.02, 0.1, 1.05, 1000},
         {1389, 212.2, 0.02397, 512.1, 0.01213, 60.07, 0.3058, 0.01986, 1.088, 76.92},  // tiny_4x4
         {1800, 1.5, 0, 60, 0, 0, 0, 0, 1.1, 0},
+        {1187, 7.275, 78.21, 1058, 48.43, 1.597, 15.03, 0.3216, 1.262, 925.5},  // thin_8x128
     }};
 // clang-format on
 

@@ -20,7 +20,7 @@ constexpr Config multistage(Dims tile, int stages, bool aligned, int blocks_per_
 
 }  // namespace detail
 
-// Within each Math, from large tiles to small. The tiny and general kernels, which have no Config, follow them.
+// Within each Math, from large tiles to small. The tiny, general and thin kernels, which have no Config, follow them.
 // clang-format off
 inline constexpr Config catalogue[] = {
     detail::persistent({128, 256, 64}),
@@ -82,7 +82,8 @@ inline constexpr Config catalogue[] = {
 // clang-format on
 
 inline constexpr int catalogue_size = sizeof catalogue / sizeof catalogue[0];
-inline constexpr int tiny_kernel = catalogue_size, general_kernel = tiny_kernel + 1, kernel_total = general_kernel + 1;
+inline constexpr int tiny_kernel = catalogue_size, general_kernel = tiny_kernel + 1, thin_kernel = general_kernel + 1;
+inline constexpr int kernel_total = thin_kernel + 1;
 
 // Smaller tiles fill the last wave well enough without it.
 constexpr bool has_stream_k(const Config& config) {

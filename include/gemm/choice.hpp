@@ -23,7 +23,7 @@ struct DeviceFacts {
 };
 
 struct Choice {
-  int kernel = -1;  // an index into the catalogue, or tiny_kernel or general_kernel
+  int kernel = -1;  // an index into the catalogue, or tiny_kernel, general_kernel or thin_kernel
   bool swapped = false;
   Preparation preparation = {};
   Dealing dealing = {};

@@ -5,10 +5,12 @@
 // Passes before and after it are added on. The coefficients describe kernels, not problems; see calibration.hpp.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 
 #include "calibration.hpp"
 #include "choice.hpp"
+#include "thin_sizes.hpp"
 
 namespace weft {
 
@@ -181,6 +183,39 @@ class CostModel {
     const float busiest = (blocks * per_sm_ + (blocks < 1 ? blocks : 1) / 2) * (steps * step + tile) * slower_;
     const float latency = steps * (costs.latency + (by_elements ? costs.round : 0)) + summing;
     return 1e-3F * (costs.fixed + blend(busiest, latency, costs.memory * memory_, 0));
+  }
+
+  [[nodiscard]] float thin_tiles(int pieces) const {
+    return real(ceil_div(m_ <= n_ ? m_ : n_, 8)) * real(ceil_div(m_ <= n_ ? n_ : m_, thin::width(pieces))) *
+           real(p.batches);
+  }
+
+  // An SM's time goes on loads, and more of it the more cache lines a warp's load touches.
+  [[nodiscard]] float thin_microseconds(const Dealing& dealing) const {
+    const KernelCosts& costs = kernels_[thin_kernel];
+    const AnyMatrix& narrow = m_ <= n_ ? p.a : p.b;
+    const AnyMatrix& wide = m_ <= n_ ? p.b : p.a;
+    const int pieces = dealing.thread_pieces, rows = thin::rows(static_cast<int>(narrow.rows)),
+              depth = thin::depth(rows);
+    const bool along_k = thin::runs_along_k(wide);
+    const float steps_in_warp = along_k ? real(pieces < 32 ? pieces : 32) : real(pieces) * (32.0F / thin::threads);
+    const auto lines_across_k = [&](const AnyMatrix& x) {
+      return std::clamp(steps_in_warp * real(bytes_of(x.type, x.ld)) / 128, 1.0F, steps_in_warp);
+    };
+    const float wide_load = costs.step + costs.missing_line * (along_k ? 32 / steps_in_warp : lines_across_k(wide));
+    const float narrow_load =
+        costs.output + costs.ragged_output * (thin::runs_along_k(narrow) ? 1 : lines_across_k(narrow));
+    const float passes = whole(real(p.k) / real(dealing.cluster_pieces * pieces * depth));
+    const float share = thin_tiles(pieces) * real(dealing.cluster_pieces) / real(sms_for(dealing.cluster_pieces));
+    const float rounds = whole(share / thin::blocks_per_sm);
+    const float busiest =
+        whole(share) * slower_ *
+        (passes * real(depth) * (thin::columns * wide_load + real(rows) * narrow_load) + costs.tile * real(rows + 4));
+    // Neighbouring tiles each fetch the sector in which they meet.
+    const float refetched = along_k || wide.rows <= thin::width(pieces) ? 0 : 16 / real(thin::width(pieces));
+    return 1e-3F * (costs.fixed + (dealing.cluster_pieces > 1 ? costs.cluster_sum * rounds : 0) +
+                    blend(busiest, rounds * (passes * costs.latency + costs.round),
+                          costs.memory * memory_ * (1 + refetched), 0));
   }
 
   [[nodiscard]] float general_tiles() const { return real(ceil_div(m_, 8)) * real(ceil_div(n_, 16)) * real(p.batches); }

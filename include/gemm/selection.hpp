@@ -123,6 +123,29 @@ class Chooser {
     if (most > 1) split(std::max(most / 4, 1));
   }
 
+  void consider_thin() {
+    const bool wanted = constraints_.variant != nullptr ? constraints_.variant->kernel == thin_kernel
+                                                        : std::min(problem_.m, problem_.n) <= thin::most_useful_rows;
+    if (!wanted || !has_tiny_kernel(problem_.a.type) || !finishes(thin_kernel)) return;
+    if (!thin::can_step_through(problem_.a) || !thin::can_step_through(problem_.b)) return;
+    const auto sms = static_cast<float>(model_.sms_for(1));
+    for (int pieces = thin::fewest_pieces; pieces <= thin::threads; pieces *= 2) {
+      const float tiles = model_.thin_tiles(pieces);
+      for (int blocks = 1; blocks <= (device_.built_for >= 90 && !capped() ? 8 : 1) && tiles < 2e9F; blocks *= 2) {
+        // Cutting K further gains nothing once a thread has one step, or the SMs have many blocks each.
+        const bool useful =
+            pieces * blocks == thin::fewest_pieces ||
+            (pieces * blocks <= problem_.k && (blocks == 1 || tiles * static_cast<float>(blocks) < 8 * sms));
+        if (constraints_.split_k > 0 ? pieces * blocks != constraints_.split_k : !useful) continue;
+        const Dealing dealing = {
+            .cluster_pieces = blocks, .thread_pieces = pieces, .resident_blocks = capped() ? model_.sms_for(1) : 0};
+        const float microseconds = model_.thin_microseconds(dealing);
+        if (microseconds < best_.microseconds)
+          best_ = {.kernel = thin_kernel, .dealing = dealing, .microseconds = microseconds};
+      }
+    }
+  }
+
   template <class Index>
   void consider(Index kernel) {
     const Config& config = catalogue[kernel];
@@ -280,6 +303,7 @@ inline Choice choose(const Problem& problem, const DeviceFacts& device = {}, con
   const bool floats = serves(Math::fma, problem.a.type, problem.precision);
   detail::Chooser chooser(best, problem, floats ? Math::fma : asked, device, constraints, calibration);
   chooser.consider_simple();
+  chooser.consider_thin();
   if (asked == Math::half) {
     // These are many, so they are unrolled. The first that is not too large rules most of the others out.
     [&]<int... Kernel>(std::integer_sequence<int, Kernel...>) {

@@ -92,11 +92,13 @@ TEST_P(EachKernel, Scales) {
   }
 }
 
-// Stream-K cuts K in its own way, the tiny kernel only into powers of two, and the general one not at all.
+// Stream-K cuts K in its own way, the tiny kernel only into powers of two, the thin one into those from 8
+// on, and the general one not at all.
 TEST_P(EachKernel, SplitK) {
   const std::string name = kernel.name;
-  const bool tiny = name.starts_with("tiny");
+  const bool tiny = name.starts_with("tiny"), thin = name.starts_with("thin");
   std::vector<int> splits = {2, 3, tiny ? 32 : 9, tiny ? 128 : 8};
+  if (thin) splits = {2, 8, 32, capability() >= 90 ? 512 : 256};
   // The emulator is slow, so there a large tile takes one short split and one long one.
   if (emulated && tile.m * tile.n >= 128 * 96) splits = {splits[GetParam() % 2], splits[2 + GetParam() / 2 % 2]};
   for (const int split_k : splits) {
@@ -104,7 +106,8 @@ TEST_P(EachKernel, SplitK) {
         sized(GetParam() + split_k, std::max(tile.m - 3, 1), std::max(tile.n - 1, 1), (split_k + 1) * tile.k + 1);
     test.beta = 1;
     test.split_k = split_k;
-    if (name.find("streamk") != std::string::npos || name.starts_with("general") || (tiny && split_k == 3)) {
+    if (name.find("streamk") != std::string::npos || name.starts_with("general") || (tiny && split_k == 3) ||
+        (thin && split_k < 8)) {
       EXPECT_THAT([&] { Problem(test).launch(); }, refused_with("split_k", kernel.name));
     } else {
       expect_computes(test);

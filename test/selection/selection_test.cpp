@@ -124,6 +124,7 @@ std::string fault_of(const Choice& choice, const Problem& problem, const DeviceF
   if (given.split_k > 0 && pieces_of_k(dealing) != given.split_k) return "split_k is ignored";
   if (given.max_sms > 0 && dealing.resident_blocks > given.max_sms) return "more resident blocks than max_sms";
   const bool capped = given.max_sms > 0 && given.max_sms < device.multiprocessors;
+  if (dealing.cluster_size() > 1 && device.built_for < 90) return "a cluster without sm_90";
   if (choice.kernel >= catalogue_size) return capped && dealing.resident_blocks == 0 ? "max_sms is ignored" : "";
 
   const Config& config = catalogue[choice.kernel];

@@ -1,0 +1,1 @@
+weft_add_gemm_sources(thin_kernels.cu)
