@@ -15,7 +15,8 @@ namespace weft {
 // A block computes Rows rows of D. Types is the OneOf OfType.
 template <class T, class Types, int Rows>
 struct ThinKernel {
-  static constexpr int threads = thin::threads, blocks_per_sm = thin::blocks_per_sm;
+  static constexpr int threads = thin::threads;
+  static constexpr int blocks_per_sm = Rows == 8 && WEFT_SM != 90 ? 1 : thin::blocks_per_sm;  // or it would spill
   static constexpr bool is_compiled = true;
   static constexpr int columns = thin::columns, depth = thin::depth(Rows), sums_each = Rows * columns;
   static constexpr int most_outputs = sums_each * threads / thin::fewest_pieces;
