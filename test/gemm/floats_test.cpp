@@ -122,7 +122,8 @@ TEST(Floats, ExtremesGiveWhatFmaGives) {
       Case test = {.m = 19, .n = 11, .k = 141, .input = Type::f32, .precision = precision, .kernel = kernel};
       EXPECT_TRUE(behaves_as_fma(test));
       test.a.order = test.d.order = Order::column;
-      test.split_k = std::string_view(kernel).starts_with("general") ? 0 : 2;
+      const std::string_view name = kernel;
+      test.split_k = name.starts_with("general") || name.starts_with("thin") ? 0 : 2;
       EXPECT_TRUE(behaves_as_fma(test));
     }
   }
@@ -133,8 +134,14 @@ TEST(Floats, LongPositiveSumsDoNotDrift) {
   const int size = 8, k = emulated ? 4096 : 65536;
   for (const Precision precision : {Precision::standard, Precision::fast}) {
     for (const char* kernel : kernels_for({Type::f32, Type::f32, precision})) {
-      Problem problem(
-          {.m = size, .n = size, .k = k, .input = Type::f32, .precision = precision, .kernel = kernel, .split_k = 1});
+      const int fewest_pieces = std::string_view(kernel).starts_with("thin") ? 8 : 1;
+      Problem problem({.m = size,
+                       .n = size,
+                       .k = k,
+                       .input = Type::f32,
+                       .precision = precision,
+                       .kernel = kernel,
+                       .split_k = fewest_pieces});
       problem.a.fill_random(1, 0, 1);
       problem.b.fill_random(2, 0, 1);
       problem.run();
