@@ -43,33 +43,48 @@ constexpr int row_bytes(const Config& config) {
   return config.tile.k * parts_of(config.math) * bits_of(config.math) / 8;
 }
 
-constexpr Config with_defaults(Config config) {
-  const auto fill = [](int& field, int value) { field = field == 0 ? value : field; };
-  const Math math = config.math;
-  if (!has_wgmma(math)) config.mainloop = Mainloop::multistage;
-  const bool hopper = config.mainloop == Mainloop::tma_wgmma;
+namespace detail {
+
+constexpr void or_default(int& field, int value) { field = field == 0 ? value : field; }
+
+constexpr void add_wgmma_defaults(Config& config) {
   Dims& tile = config.tile;
-  if (!hopper && math != Math::half && (tile.m | tile.n) == 0) {
-    tile.n = math == Math::f64 || is_promoted(math) ? 64 : 128;
-    fill(config.warps.m, math == Math::fma || is_promoted(math) ? 4 : 2);
-    fill(config.warps.n, math == Math::f64 || config.warps.m == 4 ? 2 : 4);
-  }
-  fill(tile.m, 128);
-  fill(tile.n, hopper && math != Math::bf16x3 ? 256 : 128);
-  fill(tile.k, parts_of(math) > 1 ? 32 : math == Math::f64 ? 16 : (hopper ? 1024 : 512) / bits_of(math));
-  fill(config.warps.m, hopper ? (tile.m % 128 == 0 ? 8 : 4) : tile.m >= 32 ? 2 : 1);
-  fill(config.warps.n, hopper ? 1 : tile.n >= 256 || (!config.aligned && tile.n >= 128) ? 4 : tile.n >= 32 ? 2 : 1);
-  fill(config.cluster, hopper && config.persistent && tile.n % 32 == 0 ? 2 : 1);
-  config.persistent = config.persistent && hopper;
+  or_default(tile.m, 128);
+  or_default(tile.n, config.math == Math::bf16x3 ? 128 : 256);
+  or_default(tile.k, 1024 / bits_of(config.math));
+  or_default(config.warps.m, tile.m % 128 == 0 ? 8 : 4);
+  or_default(config.warps.n, 1);
+  or_default(config.cluster, config.persistent && tile.n % 32 == 0 ? 2 : 1);
   const int staging = config.persistent ? config.warps.m * staging_bytes_per_warp : 0;
   const int room = (most_shared_bytes + 1024) / config.blocks_per_sm - 2048 - staging;
   const int fitting = room / ((tile.m + tile.n) * row_bytes(config));
-  fill(config.stages, hopper                                   ? (fitting < 2    ? 2
-                                                                  : fitting < 12 ? fitting
-                                                                                 : 12)
-                      : !config.aligned || parts_of(math) > 1  ? 2
-                      : math == Math::fma || math == Math::f64 ? 3
-                                                               : 4);
+  or_default(config.stages, fitting < 2 ? 2 : fitting < 12 ? fitting : 12);
+}
+
+constexpr void add_multistage_defaults(Config& config) {
+  const Math math = config.math;
+  Dims& tile = config.tile;
+  if (math != Math::half && (tile.m | tile.n) == 0) {
+    tile.n = math == Math::f64 || is_promoted(math) ? 64 : 128;
+    or_default(config.warps.m, math == Math::fma || is_promoted(math) ? 4 : 2);
+    or_default(config.warps.n, math == Math::f64 || config.warps.m == 4 ? 2 : 4);
+  }
+  or_default(tile.m, 128);
+  or_default(tile.n, 128);
+  or_default(tile.k, math == Math::f64 ? 16 : 512 / bits_of(math));
+  or_default(config.warps.m, tile.m >= 32 ? 2 : 1);
+  or_default(config.warps.n, tile.n >= 256 || (!config.aligned && tile.n >= 128) ? 4 : tile.n >= 32 ? 2 : 1);
+  or_default(config.cluster, 1);
+  or_default(config.stages, !config.aligned || parts_of(math) > 1 ? 2 : math == Math::fma || math == Math::f64 ? 3 : 4);
+  config.persistent = false;
+}
+
+}  // namespace detail
+
+constexpr Config with_defaults(Config config) {
+  if (!has_wgmma(config.math)) config.mainloop = Mainloop::multistage;
+  if (parts_of(config.math) > 1) detail::or_default(config.tile.k, 32);
+  config.mainloop == Mainloop::tma_wgmma ? detail::add_wgmma_defaults(config) : detail::add_multistage_defaults(config);
   return config;
 }
 

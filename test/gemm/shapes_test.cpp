@@ -140,6 +140,7 @@ TEST(Shapes, ACWithNoLeadingDimensionIsABias) {
   for (const Mix mix : main_mixes) {
     for (const Order order : orders) {
       Problem problem(Case{.m = 34, .n = 34, .k = 32, .c = Storage{order}, .beta = 1}.in(mix));
+      if (!problem.c) FAIL() << "the case has a C";
       GuardedMatrix& c = *problem.c;
       problem.options.c.ld = 0;
       for (int i = 0; i < 34 * 34; ++i) {
