@@ -32,6 +32,7 @@ void print_table(const Calibration& calibration) {
     std::printf("  // %s\n", library::info_of({.kernel = kernel}).name);
   }
   std::printf("    }};\n");
+  std::fflush(stdout);  // before the report on stderr
 }
 
 // How much slower than the fastest timing is the one that the model ranks first.
