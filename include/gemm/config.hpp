@@ -75,7 +75,9 @@ constexpr void add_multistage_defaults(Config& config) {
   or_default(config.warps.m, tile.m >= 32 ? 2 : 1);
   or_default(config.warps.n, tile.n >= 256 || (!config.aligned && tile.n >= 128) ? 4 : tile.n >= 32 ? 2 : 1);
   or_default(config.cluster, 1);
-  or_default(config.stages, !config.aligned || parts_of(math) > 1 ? 2 : math == Math::fma || math == Math::f64 ? 3 : 4);
+  or_default(config.stages, !config.aligned || weft::parts_of(math) > 1 ? 2
+                            : math == Math::fma || math == Math::f64    ? 3
+                                                                        : 4);
   config.persistent = false;
 }
 
