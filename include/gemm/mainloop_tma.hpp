@@ -78,17 +78,16 @@ struct TmaMainloop {
     params.prefetched_a = early || params.columns <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
     params.prefetched_b = early || params.rows <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
     if (!p.has_product()) return params;
-    // An operand that few tiles reuse comes from memory, which is faster in pieces of 256 bytes.
-    const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares, int reuses) {
+    const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
       return S::Tma::encode(
-          Operand::of(x).batch<const AnyElement, S::major>(rows, static_cast<int>(x.columns), p.batches), shares, where,
-          S::major == Major::k && reuses <= 2 && x.ld * sizeof(AnyElement) % 256 == 0 ? 256 : 128);
+          Operand::of(x).batch<const AnyElement, S::major>(rows, static_cast<int>(x.columns), p.batches), shares,
+          where);
     };
     Formats::MajorsA::visit_on_host(params.format.a, [&]<class M>(M) {
-      params.a = encode(Side<AnyElement, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n, params.columns);
+      params.a = encode(Side<AnyElement, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n);
     });
     Formats::MajorsB::visit_on_host(params.format.b, [&]<class M>(M) {
-      params.b = encode(Side<AnyElement, M::major, tile_n>{}, p.b, p.n, dealing.cluster_m, params.rows);
+      params.b = encode(Side<AnyElement, M::major, tile_n>{}, p.b, p.n, dealing.cluster_m);
     });
     return params;
   }
@@ -215,8 +214,10 @@ struct TmaMainloop {
       if (!config.persistent && i < rows)
         scales[i].prefetch(promotion, k_block(work.k_begin * windows), k_block(work.k_end * windows), thread % 32);
     });
-    // Seeing that a window does not read `scratch`, the assembler would give it other registers, and run out.
-    const bool never = params.rows < 0;
+    // Unless it is compensated, a window does not read `scratch`. Seeing that, the assembler would give it other
+    // registers, and run out.
+    constexpr bool compensated = math == Math::bf16x3 && count == 1;
+    const bool carries = compensated || params.rows < 0;
     Tensor scratch = make_tensor<float>(Int<width / 2>{});
     clear(scratch);
     const auto staged = descriptors<Format<AnyElement, Major::k, Major::k>>(storage, leader);
@@ -232,7 +233,7 @@ struct TmaMainloop {
           wgmma_begin();
           for_each_product<math, steps>([&](int a_step, int b_step, bool first) WEFT_INLINE {
             MmaOf<typename F::Element, typename F::ElementB>::issue(
-                a(_, first_step + a_step).data(), b(_, first_step + b_step).data(), scratch.data(), !first || never);
+                a(_, first_step + a_step).data(), b(_, first_step + b_step).data(), scratch.data(), !first || carries);
           });
           wgmma_commit();
         });
@@ -245,7 +246,9 @@ struct TmaMainloop {
           if (k + 1 < work.k_end) stage = consumer.wait();
         }
         wgmma_wait<0>(scratch);
-        if constexpr (Streamed) {
+        if constexpr (compensated) {
+          add_compensated(scratch, accumulator);
+        } else if constexpr (Streamed) {
           stream.add(n, scratch, accumulator(_, m, n));
         } else {
           promotion.template add<width>(promotion.weights(coords(_, m, n), k_block(index), work.batch), coords(_, m, n),

@@ -15,16 +15,26 @@ WEFT_DEVICE auto places_of_sums(const Work& work, int thread) {
 
 template <Config config, class Mma, class Accumulator, bool = is_promoted(config.math)>
 struct MultistageSums {
+  // Small tiles of FMAs have the registers to sum each k-tile apart, which has far less error than one long chain.
+  static constexpr bool by_tiles = config.math == Math::fma && static_size<typename Accumulator::Layout> <= 32;
   Accumulator& accumulator;
+  std::conditional_t<by_tiles, Accumulator, bool> of_tile;
 
   WEFT_DEVICE MultistageSums(Accumulator& accumulator, const Promotion<config.math>& /*promotion*/,
                              const Work& /*work*/, int /*thread*/)
-      : accumulator(accumulator) {}
+      : accumulator(accumulator) {
+    if constexpr (by_tiles) clear(of_tile);
+  }
 
   // Takes each of a k-tile's Steps in turn. multiply(A's instruction, B's instruction, sums, overwrite).
   template <int Steps, class Multiply>
   WEFT_DEVICE void add(int step, Multiply multiply) {
-    multiply(step, step, accumulator, false);
+    if constexpr (by_tiles) {
+      multiply(step, step, of_tile, step == 0);
+      if (step == Steps - 1) axpby(1.0F, of_tile, 1.0F, accumulator);
+    } else {
+      multiply(step, step, accumulator, false);
+    }
   }
 };
 

@@ -26,6 +26,17 @@ WEFT_DEVICE void for_each_product(Multiply multiply) {
   }
 }
 
+// sums += window. What that rounds away is left in `window`, for the next one to start from, so that the error does not
+// grow with K.
+template <class Window, class Sums>
+WEFT_DEVICE void add_compensated(Window& window, Sums& sums) {
+  for_each_index(size(sums), [&](int i) {
+    const float before = sums(i);
+    sums(i) += window(i);
+    window(i) -= sums(i) - before;
+  });
+}
+
 constexpr bool has_scales(Math math) { return math == Math::fp8 || math == Math::fp8_fast || math == Math::f16x2; }
 
 // Nothing, for the other kinds.
