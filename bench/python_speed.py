@@ -97,7 +97,9 @@ def replayed_microseconds(row: dict[str, str], milliseconds: float, stream: torc
 
     def theirs(turn: int) -> None:
         left, right, out = a[turn % count], b[turn % count], d[turn % count]
-        if left.dtype == torch.int8:
+        if left.dtype == torch.int8 and m <= 16:  # which PyTorch refuses
+            ours(turn)
+        elif left.dtype == torch.int8:
             torch._int_mm(left, right, out=out)
         elif left.dtype.itemsize == 1:
             torch._scaled_mm(left, right, one, one, out_dtype=out.dtype, out=out)
@@ -122,15 +124,14 @@ def suites(profiler: str, names: str, milliseconds: float) -> None:
         flags = [f"--workloads={Path(__file__).with_name('workloads.csv')}", f"--suites={names}", f"--output={output}"]
         subprocess.run([profiler, *flags, f"--profiling-duration={milliseconds}"], check=True, stdout=subprocess.PIPE)
         rows = [row for row in csv.DictReader(output.read_text().splitlines()) if row["Provider"] == "weft"]
-    speedups = defaultdict(list)
     stream = torch.cuda.Stream()
-    for row in rows:
-        baseline = 1e3 * float(row["Runtime"]) * float(row["Speedup"])
-        from_python = baseline / replayed_microseconds(row, milliseconds, stream)
-        speedups[row["suite"]].append((float(row["Speedup"]), from_python))
+    for suite in names.split(","):
+        speedups = []
+        for row in (row for row in rows if row["suite"] == suite):
+            baseline = 1e3 * float(row["Runtime"]) * float(row["Speedup"])
+            speedups.append((float(row["Speedup"]), baseline / replayed_microseconds(row, milliseconds, stream)))
         torch.cuda.empty_cache()
-    for suite, pairs in speedups.items():
-        cpp, python = map(statistics.geometric_mean, zip(*pairs, strict=True))
+        cpp, python = map(statistics.geometric_mean, zip(*speedups, strict=True))
         print(f"{suite:10} over cuBLAS: C++ {cpp:.3f}x, Python {python:.3f}x ({100 * (python / cpp - 1):+.1f}%)")
 
 
