@@ -127,7 +127,6 @@ struct QuantisedTmaMainloop {
   template <class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile /*meanwhile*/) {
-    for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
     params.kind.visit([&]<class Expand>(std::type_identity<Expand>) WEFT_INLINE {
       // 4-bit weights leave few instructions to spare, so they have a second loop for one group in a k-tile.
       if constexpr (Expand::bits == 4) {
@@ -187,6 +186,8 @@ struct QuantisedTmaMainloop {
     Tensor a = mma.make_fragment_A(Shape<Int<tile_m>, Int<tile_k>>{});                                        // (V,M,K)
     // A batch's registers are written again only a k-tile later, so it may stay in flight meanwhile.
     constexpr int in_flight = batches / 2;
+    for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
+    if (work.k_begin >= work.k_end) __builtin_unreachable();
     int previous = 0;
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {

@@ -2,6 +2,7 @@
 #include <gemm/epilogue_block.hpp>
 #include <gemm/kernel_hopper.hpp>
 #include <gemm/kernel_multistage.hpp>
+#include <gemm/quantised_epilogue.hpp>
 #include <gemm/quantised_multistage.hpp>
 #include <gemm/quantised_tma.hpp>
 
@@ -15,14 +16,18 @@ void launch_quantised(const Problem& problem, const PackedWeights& weights, cons
   constexpr Config config = quantised_kernels[Index].config;
   constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
   using Loop = std::conditional_t<hopper, QuantisedTmaMainloop<config>, QuantisedMultistageMainloop<config>>;
-  using Epilogue = BlockEpilogue<config, typename Loop::Mma, OneOf<OfType<bf16>, OfType<f16>, OfType<float>>, true>;
-  using Kernel = std::conditional_t<hopper, WarpSpecializedKernel<config, Loop, Epilogue, TileScheduler>,
-                                    MultistageKernel<config, Loop, Epilogue, TileScheduler>>;
+  using Outputs = OneOf<OfType<bf16>, OfType<f16>, OfType<float>>;
+  using Epilogue = std::conditional_t<config.persistent, TransposingEpilogue<config, typename Loop::Mma>,
+                                      BlockEpilogue<config, typename Loop::Mma, Outputs, true>>;
+  using Scheduler = std::conditional_t<config.persistent, StreamKScheduler, TileScheduler>;
+  using Kernel = std::conditional_t<hopper, WarpSpecializedKernel<config, Loop, Epilogue, Scheduler>,
+                                    MultistageKernel<config, Loop, Epilogue, Scheduler>>;
   constexpr size_t bytes = sizeof(typename Kernel::Storage), more_than_half = most_shared_bytes / 2 + 1024;
   static_assert((bytes + 1024) * config.blocks_per_sm <= most_shared_bytes + 1024);
   const Schedule schedule = make_schedule(problem, config.tile, dealing);
   typename Kernel::Params params = {Loop::make_params(problem, weights, dealing, context.where),
-                                    Epilogue::make_params(problem, dealing, nullptr, context.where), schedule};
+                                    Epilogue::make_params(problem, dealing, context.workspace, context.where),
+                                    schedule};
   // With a long ring, a block that has an SM to itself would starve those that share one, and they finish last.
   if constexpr (hopper) {
     if (company == Company::own_blocks && params.mainloop.stages > 5) params.mainloop.stages = 5;

@@ -13,8 +13,8 @@ struct QuantisedKernel {
   float microseconds;  // that a k-tile of 4-bit weights takes an H100's SM
 };
 
-constexpr Config quantised_wgmma(Dims tile, int stages, int blocks_per_sm) {
-  return {Mainloop::tma_wgmma, tile, stages, {tile.m / packing::strip_columns, 1}, 1, false, true, blocks_per_sm};
+constexpr Config quantised_wgmma(Dims tile, int stages, int blocks_per_sm, bool persistent = false) {
+  return {Mainloop::tma_wgmma, tile, stages, {tile.m / packing::strip_columns, 1}, 1, persistent, true, blocks_per_sm};
 }
 
 // The last one runs on every GPU, and takes the activations as they are.
@@ -25,10 +25,11 @@ inline constexpr QuantisedKernel quantised_kernels[] = {
     {quantised_wgmma({64, 64, 128}, 4, 2), 0.28F},
     {quantised_wgmma({128, 64, 128}, 3, 2), 0.44F},
     {quantised_wgmma({128, 128, 128}, 4, 1), 0.66F},
-    {quantised_wgmma({128, 256, 64}, 5, 1), 0.63F},
+    {quantised_wgmma({128, 256, 64}, 4, 1, true), 0.63F},
     {{Mainloop::multistage, {64, 32, 128}, 2, {4, 1}, 1, false, false, 3}, 0},
 };
-inline constexpr int quantised_fallback = std::size(quantised_kernels) - 1;
+inline constexpr int quantised_fallback = std::size(quantised_kernels) - 1,
+                     quantised_persistent = quantised_fallback - 1;
 
 // Who may share a block's SM: nobody, the next kernel, or other blocks of its own.
 enum class Company : std::uint8_t { none, next_kernel, own_blocks };

@@ -43,6 +43,7 @@ struct QuantisedChoice {
   int kernel = quantised_fallback;
   Dealing dealing = {};
   Company company = Company::own_blocks;
+  float microseconds = INFINITY;
 };
 
 int64_t count_tiles(const Problem& problem, Dims tile) {
@@ -51,11 +52,10 @@ int64_t count_tiles(const Problem& problem, Dims tile) {
 
 // Kernels compute the transpose, so that the weights are their A; `problem` here is that.
 // The time is that of the busiest SM. Blocks that share one take turns, and gain nothing by it.
-QuantisedChoice choose_wgmma(const Problem& problem, const DeviceFacts& device, const GemmOptions& options) {
+QuantisedChoice choose_one_tile(const Problem& problem, const DeviceFacts& device, const GemmOptions& options) {
   const bool capped = options.max_sms > 0 && options.max_sms < device.multiprocessors;
   QuantisedChoice best;
-  float least = INFINITY;
-  for (int kernel = 0; kernel < quantised_fallback; ++kernel) {
+  for (int kernel = 0; kernel < quantised_persistent; ++kernel) {
     const Dims tile = quantised_kernels[kernel].config.tile;
     const int k_tiles = ceil_div(problem.k, tile.k), limit = std::min(k_tiles, most_pieces);
     const int fewest = std::clamp(options.split_k, 1, limit);
@@ -67,13 +67,32 @@ QuantisedChoice choose_wgmma(const Problem& problem, const DeviceFacts& device, 
       const float time = static_cast<float>(turns) *
                          (static_cast<float>(ceil_div(k_tiles, pieces)) * quantised_kernels[kernel].microseconds +
                           (pieces > 1 ? 0.6F + 2 * storing : 0.2F + storing));
-      if (time >= least) continue;
-      least = time;
+      if (time >= best.microseconds) continue;
       // The GPU may put two blocks on one SM and none on the next. Only a short kernel gains more from starting early.
       const Company company = pieces > 2 || time > 7 ? Company::none : Company::next_kernel;
-      best = {kernel, {.cluster_pieces = pieces}, turns > 1 ? Company::own_blocks : company};
+      best = {kernel, {.cluster_pieces = pieces}, turns > 1 ? Company::own_blocks : company, time};
     }
   }
+  return best;
+}
+
+// The persistent kernel stores only by TMA. With `stream_k`, it may share out the last tiles along K.
+QuantisedChoice choose_wgmma(const Problem& problem, const DeviceFacts& device, const GemmOptions& options,
+                             bool stream_k) {
+  QuantisedChoice best = choose_one_tile(problem, device, options);
+  const AnyMatrix& d = problem.d;
+  if (d.order != Order::column || bits_of(d.type) != 16 || !is_aligned(d) || problem.m % 8 != 0 ||
+      !problem.beta.known_zero() || options.split_k > 1)
+    return best;
+  const auto& [config, per_k_tile] = quantised_kernels[quantised_persistent];
+  const int sms = options.max_sms > 0 ? std::min(options.max_sms, device.multiprocessors) : device.multiprocessors;
+  const float waves = static_cast<float>(count_tiles(problem, config.tile)) / static_cast<float>(sms);
+  const float per_tile = static_cast<float>(ceil_div(problem.k, config.tile.k)) * per_k_tile + 1;
+  const float whole = std::ceil(waves) * per_tile, streamed = waves * per_tile + 2 + 2.5F * std::ceil(1 / waves);
+  stream_k = stream_k && options.split_k == 0 && streamed < whole;
+  const float time = stream_k ? streamed : whole;
+  if (time < best.microseconds)
+    best = {quantised_persistent, {.resident_blocks = sms, .stream_k = stream_k}, Company::none, time};
   return best;
 }
 
@@ -107,22 +126,29 @@ void gemm(const AnyMatrix& a, const PackedWeights& b, const AnyMatrix& d, const 
   if (problem.empty()) return;
   const Device& device = current_device(where);
   check_on_device(problem, where);
-  const LaunchContext context = {options.stream, device.facts.built_for >= 90, nullptr, where};
+  LaunchContext context = {options.stream, device.facts.built_for >= 90, nullptr, where};
   if (!problem.has_product()) return launch_sum(problem, {}, 0, context);
 
   BorrowedWorkspace borrowed;
   const auto scratch = [&](size_t bytes) {
     return find_scratch(bytes, problem, options, device.index, borrowed, where);
   };
-  QuantisedChoice choice;
-  if (device.facts.has_wgmma && a.order == Order::row) choice = choose_wgmma(problem.swapped(), device.facts, options);
-  if (choice.kernel != quantised_fallback) {
-    if (is_aligned(problem.a)) return run(problem, b, choice, context);
-    const Preparation preparation = {.a = true, .bytes = prepared_bytes(problem.a, Math::half)};
-    if (char* const copy = scratch(preparation.bytes))
-      return run(prepare(problem, Math::half, preparation, copy, context), b, choice, context);
+  if (device.facts.has_wgmma && a.order == Order::row) {
+    const bool copied = !is_aligned(problem.a);
+    const Preparation preparation = {.a = copied, .bytes = copied ? prepared_bytes(problem.a, Math::half) : 0};
+    QuantisedChoice choice = choose_wgmma(problem.swapped(), device.facts, options, true);
+    const size_t bytes =
+        preparation.bytes +
+        (choice.dealing.stream_k ? stream_k_bytes(quantised_kernels[choice.kernel].config, choice.dealing) : 0);
+    char* const memory = choice.kernel != quantised_fallback && bytes > 0 ? scratch(bytes) : nullptr;
+    if (memory == nullptr && choice.dealing.stream_k)
+      choice = choose_wgmma(problem.swapped(), device.facts, options, false);
+    if (choice.kernel != quantised_fallback && (memory != nullptr || !copied)) {
+      context.workspace = memory + preparation.bytes;
+      return run(prepare(problem, Math::half, preparation, memory, context), b, choice, context);
+    }
   }
-  choice = choose_fallback(problem.swapped(), device.facts, options);
+  QuantisedChoice choice = choose_fallback(problem.swapped(), device.facts, options);
   if (const int pieces = choice.dealing.global_pieces; pieces > 1) {
     const bool by_rows = d.order == Order::row;
     AnyMatrix sums = pieces_of(by_rows ? problem : problem.swapped(), Math::half, pieces, nullptr);

@@ -85,6 +85,16 @@ TEST(Quantised, EveryTile) {
   }
 }
 
+// Many rows take the persistent kernel, which has workspace to share out its last tiles along K, or does without.
+TEST(Quantised, MoreTilesThanSms) {
+  const Case test = {.m = 230, .n = emulated ? 296 : 20008, .k = 1300, .max_sms = emulated ? 2 : 0};
+  EXPECT_TRUE(computes_packed(test));
+  EXPECT_TRUE(computes_packed(
+      {.m = 260, .n = 136, .k = 70, .batch_count = 2, .input = Type::f16, .alpha = -2, .max_sms = 1}, {8, 32, true}));
+  EXPECT_TRUE(computes_packed({.m = 200, .n = 296, .k = emulated ? 128 : 1304, .max_sms = 2, .workspace = false}));
+  EXPECT_TRUE(computes_packed({.m = 9, .n = 296, .k = 64, .alpha = 0, .scalars_on_device = true, .max_sms = 1}));
+}
+
 TEST(Quantised, KLongerThanTheRing) {
   for (const int bits : {4, 8}) EXPECT_TRUE(computes_packed({.m = 9, .n = 30, .k = 3000, .split_k = 1}, {bits}));
 }

@@ -99,9 +99,9 @@ Outcome run(const Problem& problem, const Lab& lab) {
   if (lab.settings.verify) verifier.prepare(operands);
   for (Contender& contender : contenders) {
     const auto find_fault = [&] { return verifier.find_fault(contender.result.provider == Provider::cublas); };
-    if (lab.settings.verify) verifier.poison();
-    contender.try_out(lab.stream,
-                      lab.settings.verify && !contender.in_place ? find_fault : std::function<std::string()>());
+    const bool checked = lab.settings.verify && (!contender.in_place || problem.beta == 0);
+    if (checked) verifier.poison();
+    contender.try_out(lab.stream, checked ? find_fault : std::function<std::string()>());
   }
   return lab.race(problem, std::move(contenders), rotation, problem.flops());
 }
