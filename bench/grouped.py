@@ -30,7 +30,10 @@ def random(*shape: int) -> Tensor:
 def race(groups: int, m: int, n: int, k: int) -> float:
     a, b = random(m, k), random(groups, n, k).mT
     ends = torch.randint(groups, (m,)).bincount(minlength=groups).cumsum(0).int().cuda()
-    sides = [lambda i: weft.grouped_matmul(a[i], b[i], ends), lambda i: torch._grouped_mm(a[i], b[i], ends)]
+    sides: list[Callable[[int], object]] = [
+        lambda i: weft.grouped_matmul(a[i], b[i], ends),
+        lambda i: torch._grouped_mm(a[i], b[i], ends),
+    ]
     torch.testing.assert_close(sides[0](0), sides[1](0))
     ours, theirs = (time / CALLS for time in in_turns([graph_of(side).replay for side in sides], rounds=21))
     print(f"{groups} groups, {m} x {n} x {k}: Weft {ours:.0f} us, PyTorch {theirs:.0f} us, {theirs / ours:.2f}x")
