@@ -10,7 +10,7 @@ using namespace weft::examples;
 
 namespace {
 
-constexpr Config config = with_defaults({.mainloop = Mainloop::multistage, .tile = {128, 128, 64}, .warps = {2, 4}}, 2);
+constexpr Config config = with_defaults({.mainloop = Mainloop::multistage, .tile = {128, 128, 64}, .warps = {2, 4}});
 using Loop = MultistageMainloop<config, OneFormat<f16, Major::mn, Major::k>>;
 using TileShape = Shape<_128, _128>;
 
