@@ -183,8 +183,11 @@ class Chooser {
   // Kernels that are there for larger problems, other inputs or other GPUs. Choosing must take well under a
   // microsecond.
   [[nodiscard]] bool is_outclassed(const Config& config) const {
-    if (config.math != Math::half)
-      return config.mainloop == Mainloop::multistage && has_wgmma(config.math) && device_.has_wgmma;
+    if (config.math != Math::half) {
+      // Their shallower k-tiles may be the only ones that can be cut as the caller asks.
+      return config.mainloop == Mainloop::multistage && has_wgmma(config.math) && device_.has_wgmma &&
+             constraints_.split_k <= 1;
+    }
     if (static_cast<float>(config.tile.m * config.tile.n) > model_.largest_useful_tile()) return true;
     if (!config.aligned) return model_.inputs_ready() && device_.built_for >= 80;
     return config.mainloop == Mainloop::multistage && config.tile.m > 64 && device_.has_wgmma;
