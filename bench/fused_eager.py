@@ -43,7 +43,9 @@ def microseconds(call: Callable[..., Tensor], row: dict[str, str]) -> float:
     dtype = DTYPES[row["A"].split(":")[0]]
     shapes = (m, k), (n, k), (n,), (m, n)
     count = max(2, ROTATION_BYTES // (2 * (m * k + n * k + 2 * m * n)) + 1)
-    copies = [[torch.empty(shape, dtype=dtype, device="cuda").uniform_(-1, 1) for shape in shapes] for _ in range(count)]
+    copies = [
+        [torch.empty(shape, dtype=dtype, device="cuda").uniform_(-1, 1) for shape in shapes] for _ in range(count)
+    ]
     call(*copies[0])
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):

@@ -106,9 +106,8 @@ inline bool is_touched(const Problem& problem, const FusionOperand& x) {
   return !x.absent && !x.matrix.empty() && (!problem.empty() || x.role == Role::reduce);
 }
 
-inline Problem check_fusion(const AnyMatrix& a, const AnyMatrix& b, FusionOperands operands, bool gated,
-                            const GemmOptions& options) {
-  const AnyMatrix d = operands.list[0].matrix;
+inline Problem check_product(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, bool gated,
+                             const GemmOptions& options) {
   if (!options.beta.known_zero() || is_given(options.c))
     throw Error("a fused call takes no options.beta or options.c; give the matrix to the fusion as an input");
   AnyMatrix columns_of_d = b;
@@ -126,7 +125,13 @@ inline Problem check_fusion(const AnyMatrix& a, const AnyMatrix& b, FusionOperan
   problem.b.rows = b.columns;
   problem.n = static_cast<int>(b.columns);
   if (!problem.empty() && problem.has_product()) add_scales(problem, options);
+  return problem;
+}
 
+inline Problem check_fusion(const AnyMatrix& a, const AnyMatrix& b, FusionOperands operands, bool gated,
+                            const GemmOptions& options) {
+  const AnyMatrix d = operands.list[0].matrix;
+  const Problem problem = check_product(a, b, d, gated, options);
   for (FusionOperand& x : operands) {
     if (x.absent) continue;
     const OperandName name(operands, x);

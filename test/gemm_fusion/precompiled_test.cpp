@@ -1,4 +1,5 @@
 // weft::fused_gemm, from plain C++.
+#include <bit>
 #include <cmath>
 #include <support/device.hpp>
 #include <support/errors.hpp>
@@ -191,7 +192,8 @@ TEST(Precompiled, RefusesWhatItCannotDo) {
   static const float on_host[16] = {};
   expect_refused([](Call& c) { c.x.options.beta = 1; }, "beta", "input");
   expect_refused([](Call& c) { c.fusion.gated = true; }, "B has 16 columns and D has 16", "pair");
-  expect_refused([](Call& c) { c.fusion.activation = Activation{9}; }, "9 is not an Activation");
+  expect_refused([](Call& c) { c.fusion.activation = std::bit_cast<Activation>(std::uint8_t{9}); },
+                 "9 is not an Activation");
   expect_refused([](Call& c) { c.fusion.bias.type = Type::f16; }, "the bias is f16");
   expect_refused([](Call& c) { c.fusion.bias.per = Per::matrix; }, "per_row() or per_column()");
   expect_refused([](Call& c) { c.fusion.bias.stride = -1; }, "the bias's stride -1 is negative");
