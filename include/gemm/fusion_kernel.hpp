@@ -18,11 +18,11 @@ constexpr Config with_room_for(bool stages_given) {
   return config;
 }
 
-// The consumers of a persistent fused kernel, which need every register.
+// The consumers of a persistent fused kernel.
 template <Config config, class MainloopT>
 struct FusedConsumers {
   static constexpr int threads = 32 * fused_warps(config);
-  static constexpr int traded_registers = threads == 256 ? 240 : 0;
+  static constexpr int traded_registers = threads != 256 ? 0 : takes_turns(config) ? 240 : 232;
 
   struct HandOver {
     static constexpr bool accumulator_is_clear = true;

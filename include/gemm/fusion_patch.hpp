@@ -89,6 +89,8 @@ struct SpreadVectors {
       const int first = along                   ? get<1>(corner) / pairing + neighbours * lane
                         : Kind::per == Per::row ? get<0>(corner) + lane % 16
                                                 : 0;
+      for (uint32_t& word : elements[port]) word = 0;
+      if (!along && !fusion.has(port)) return;
       const int room = fusion.has(port) ? (along ? fusion.length / pairing : fusion.lines) - first : 0;
       const Operand& operand = fusion.ports[port].operand;
       const int bytes = Program::has_choices ? fusion.ports[port].bytes : Kind::bytes;
@@ -99,7 +101,6 @@ struct SpreadVectors {
           if (Kind::Types::template has_size<sizeof(Word)> && i < room && (along || i == 0) && bytes == sizeof(Word))
             elements[port][i] = *reinterpret_cast<const Word*>(element);
         };
-        elements[port][i] = 0;
         load_if(std::uint8_t{});
         load_if(std::uint16_t{});
         load_if(uint32_t{});

@@ -114,10 +114,21 @@ struct StagedPiece {
   template <class Staged>
   static WEFT_DEVICE void store(const Staged& staged, const Window<Word>& to, int lane) {
     __syncwarp();
+    // Lanes lie along a row. The loads come first, so that no store waits for its own.
+    constexpr int along = Width < 32 ? Width : 32, step = 32 / along, passes = Width / along;
+    const auto [column, row] = idx2crd(lane, Shape<Int<along>, Int<step>>{});
+    const Window<Word> own = to.from({row, column});
     WEFT_NO_UNROLL
-    for (int first = 0; first < 16 * Width; first += 32) {
-      const Coord<int, int> at = place(first + lane);
-      if (to.holds(at)) to.tensor(at) = staged(at);
+    for (int first = 0; first < 16; first += 2 * step) {
+      const Tensor lines = shifted(own.tensor, make_coord(first, 0));
+      int words[2 * passes];
+      for_each_index(Int<2 * passes>{}, [&, row = row, column = column](int i) {
+        words[i] = ptx::opaque(staged(first + row + i / passes * step, column + i % passes * along));
+      });
+      for_each_index(Int<2 * passes>{}, [&](int i) {
+        Word* const element = &lines(i / passes * step, i % passes * along);
+        if (own.holds({first + i / passes * step, i % passes * along})) *element = static_cast<Word>(words[i]);
+      });
     }
   }
 

@@ -1,5 +1,6 @@
 // The precompiled fused call: as gemm(), but for the kernels that write D.
 #include "../compute.hpp"
+#include "../device.hpp"
 #include "kernels.hpp"
 
 namespace weft {
@@ -22,10 +23,24 @@ void check_types(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, con
     throw Error("the bias must be per_row() or per_column()");
 }
 
+// The widest tile cannot hide its epilogue, which the cost model does not know. It stays a candidate only where it
+// makes up for that in whole waves.
+uint64_t kernels_for(const Problem& p, const GemmOptions& options, Where where) {
+  constexpr uint64_t all = PersistentFused::mask | OneTileFused::mask;
+  if (p.empty() || options.kernel != nullptr) return all;
+  constexpr double epilogue_as_k = 160;
+  const double sms = options.max_sms > 0 ? options.max_sms : current_device(where).facts.multiprocessors;
+  const auto columns_of_busiest = [&](int tile_n) {
+    return tile_n * std::ceil(static_cast<double>(ceil_div(p.m, 128)) * ceil_div(p.n, tile_n) * p.batches / sms);
+  };
+  const bool pays = columns_of_busiest(256) * (p.k + epilogue_as_k) < columns_of_busiest(192) * p.k;
+  return pays ? all : all & ~(uint64_t{1} << widest_kernel);
+}
+
 class FusedFinisher final : public Finisher {
  public:
-  FusedFinisher(StandardFusion& fusion, Where where)
-      : Finisher(PersistentFused::mask | OneTileFused::mask), fusion_(fusion), where_(where) {}
+  FusedFinisher(uint64_t kernels, StandardFusion& fusion, Where where)
+      : Finisher(kernels), fusion_(fusion), where_(where) {}
 
   void multiply(const Problem& problem, const Choice& choice, const LaunchContext& context) const override {
     (catalogue[choice.kernel].persistent ? launch_fused_persistent : launch_fused_one_tile)(problem, choice, fusion_,
@@ -64,7 +79,7 @@ void fused_gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, cons
   }
   const Problem problem =
       fusion_problem(a, b, {standard.operands, StandardFusion::count}, fusion.gated, swapped, options, where);
-  const FusedFinisher finisher(standard, where);
+  const FusedFinisher finisher(kernels_for(problem, options, where), standard, where);
   compute(problem, options, &finisher, where);
 }
 

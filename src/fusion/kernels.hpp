@@ -33,9 +33,11 @@ struct FusedKernels {
   static constexpr uint64_t mask = ((uint64_t{1} << Kernel) | ...);
 };
 
+inline constexpr int widest_kernel = kernel_like(detail::persistent({128, 256, 64}));
+
 // Two lists, which compile side by side. The last two kernels take any problem, on any GPU, with no workspace.
-using PersistentFused =
-    FusedKernels<kernel_like(detail::persistent({128, 192, 64})), kernel_like(detail::persistent({128, 128, 64}))>;
+using PersistentFused = FusedKernels<widest_kernel, kernel_like(detail::persistent({128, 192, 64})),
+                                     kernel_like(detail::persistent({128, 128, 64}))>;
 using OneTileFused =
     FusedKernels<kernel_like(detail::one_tile({64, 128, 64}, 2)), kernel_like(detail::one_tile({64, 64, 128}, 1)),
                  kernel_like(detail::one_tile({64, 16, 128}, 2)),

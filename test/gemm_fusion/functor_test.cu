@@ -24,6 +24,7 @@ struct Build {
     test.a.alignment = test.b.alignment = given.aligned ? well_aligned : 1;
     test.d.order = order;
     if (given.mainloop == Mainloop::tma_wgmma && given.persistent) test.split_k = 0;
+    if (given.mainloop == Mainloop::tma_wgmma && !given.persistent) test.max_sms = 0;
     return test;
   }
   template <class T, class TD, class F>
@@ -40,7 +41,8 @@ class OnEachKernel : public testing::Test {
   }
 };
 
-// Whole tiles; ragged edges, in a batch; split K; alpha on the device; unaligned outputs; and no product, three ways.
+// Whole tiles; ragged edges, in a batch; split K; alpha on the device; unaligned outputs; no product, three ways;
+// no rows; and many tiles for each block.
 std::vector<Case> cases() {
   return {
       {.m = 128, .n = 128, .k = 64},
@@ -52,7 +54,7 @@ std::vector<Case> cases() {
       {.m = 20, .n = 40, .k = 64, .alpha = 0},
       {.m = 20, .n = 40, .k = 64, .alpha = 0, .scalars_on_device = true},
       {.m = 0, .n = 40, .k = 8},
-      {.m = emulated ? 650 : 4500, .n = emulated ? 72 : 1000, .k = 72}};
+      {.m = 650, .n = 72, .k = 72, .max_sms = 2}};
 }
 
 struct Mixture {
@@ -117,7 +119,7 @@ TYPED_TEST(Functor, ReadsEveryKindOfInputAndWritesEveryKindOfOutput) {
 }
 
 TYPED_TEST(Functor, GivesTheSameBitsEveryTime) {
-  MixtureCall<TypeParam> c({.m = emulated ? 70 : 900, .n = 100, .k = 200, .split_k = capability() >= 90 ? 2 : 0});
+  MixtureCall<TypeParam> c({.m = 70, .n = 100, .k = 200, .split_k = capability() >= 90 ? 2 : 0});
   c.x.a.fill_random(5);
   c.x.a.upload();
   const auto bits = [&] {

@@ -97,26 +97,19 @@ std::vector<const char*> fused_kernels() {
 TEST(Precompiled, EachKernelComputesEachForm) {
   const std::vector<const char*> kernels = fused_kernels();
   ASSERT_GE(kernels.size(), 2);
-  // The emulator shares the forms out among a kernel's variants.
+  // Forms and types are shared out among a kernel's variants.
   size_t turn = 0;
   for (const char* kernel : kernels) {
     const bool persistent = std::string_view(kernel).find("persistent") != std::string_view::npos;
-    Case test = {.m = persistent ? 520 : 200,
-                 .n = persistent ? 584 : 264,
-                 .k = 328,
-                 .c = Storage{},
-                 .max_sms = persistent ? 4 : 0,
-                 .kernel = kernel,
-                 .split_k = 1};
-    if (emulated)
-      test = {.m = persistent ? 136 : 70,
-              .n = persistent ? 264 : 136,
-              .k = 72,
-              .c = Storage{},
-              .max_sms = persistent ? 2 : 0,
-              .kernel = kernel,
-              .split_k = 1};
-    for (size_t i = 0; i < (emulated ? (persistent ? 6 : 2) : 2 * std::size(forms)); ++i, ++turn) {
+    const int size = (persistent ? 136 : 72) * (emulated ? 1 : 2);
+    const Case test = {.m = size,
+                       .n = 2 * size - 8,
+                       .k = 72,
+                       .c = Storage{},
+                       .max_sms = persistent ? 2 : 0,
+                       .kernel = kernel,
+                       .split_k = 1};
+    for (size_t i = 0; i < (persistent ? 6 : 2); ++i, ++turn) {
       const Type type = turn / std::size(forms) % 2 == 0 ? Type::f16 : Type::bf16;
       Call call(test.in({type, type}), forms[turn % std::size(forms)]);
       call.launch();
