@@ -18,6 +18,7 @@ struct TmaMainloop {
 
   // Promotion needs registers for one more instruction's sums.
   static constexpr int width = is_promoted(math) && tile_n > 192 ? tile_n / 2 : tile_n;
+  static constexpr bool can_compensate = math == Math::bf16x3 && width == tile_n && tile_m == 16 * config.warps.m;
   template <class T, class TB = T>
   using MmaOf = TiledMma<Wgmma<T, width, OperandA::shared, TB>, Layout<Shape<Int<config.warps.m / 4>, _1>>>;
   using AnyElement = typename Formats::AnyElement;
@@ -58,6 +59,7 @@ struct TmaMainloop {
     int rows, columns;               // of clusters
     int prefetched_a, prefetched_b;  // k-tiles
     Promotion<math> promotion;
+    int compensates;  // 0 or 1
 
     [[nodiscard]] WEFT_HOST_DEVICE int blocks_sharing() const { return cluster_m * cluster_n; }
   };
@@ -66,6 +68,7 @@ struct TmaMainloop {
     Params params = {};
     params.format = Formats::of(p);
     params.promotion = Promotion<math>::of(p);
+    params.compensates = can_compensate && is_long_sum(p) ? 1 : 0;
     params.cluster_m = dealing.cluster_m;
     params.cluster_n = dealing.cluster_n;
     params.rows = ceil_div(p.m, tile_m * dealing.cluster_m);
@@ -214,10 +217,9 @@ struct TmaMainloop {
       if (!config.persistent && i < rows)
         scales[i].prefetch(promotion, k_block(work.k_begin * windows), k_block(work.k_end * windows), thread % 32);
     });
-    // Unless it is compensated, a window does not read `scratch`. Seeing that, the assembler would give it other
-    // registers, and run out.
-    constexpr bool compensated = math == Math::bf16x3 && count == 1;
-    const bool carries = compensated || params.rows < 0;
+    // Known only at run time for every Math: if the assembler saw that a window does not read `scratch`, it would give
+    // each its own registers, and run out.
+    const bool carries = params.compensates != 0;
     Tensor scratch = make_tensor<float>(Int<width / 2>{});
     clear(scratch);
     const auto staged = descriptors<Format<AnyElement, Major::k, Major::k>>(storage, leader);
@@ -246,8 +248,8 @@ struct TmaMainloop {
           if (k + 1 < work.k_end) stage = consumer.wait();
         }
         wgmma_wait<0>(scratch);
-        if constexpr (compensated) {
-          add_compensated(scratch, accumulator);
+        if constexpr (can_compensate) {
+          add_window(scratch, accumulator, params.compensates);
         } else if constexpr (Streamed) {
           stream.add(n, scratch, accumulator(_, m, n));
         } else {

@@ -26,16 +26,26 @@ WEFT_DEVICE void for_each_product(Multiply multiply) {
   }
 }
 
-// sums += window. What that rounds away is left in `window`, for the next one to start from, so that the error does not
-// grow with K.
+// sums += window. To `compensate` leaves in `window` what that rounded away, for the next one to start from, so that
+// the error does not grow with K.
 template <class Window, class Sums>
-WEFT_DEVICE void add_compensated(Window& window, Sums& sums) {
-  for_each_index(size(sums), [&](int i) {
-    const float before = sums(i);
-    sums(i) += window(i);
-    window(i) -= sums(i) - before;
-  });
+WEFT_DEVICE void add_window(Window& window, Sums& sums, int compensate) {
+  // Each loop runs once or not at all. After an `if`, the compiler would keep the sums in two sets of registers.
+  WEFT_NO_UNROLL
+  for (int pass = 0; pass < compensate; ++pass) {
+    for_each_index(size(sums), [&](int i) {
+      const float taken = sums(i) + window(i) - sums(i);
+      sums(i) += taken;
+      window(i) -= taken;
+    });
+  }
+  WEFT_NO_UNROLL
+  for (int pass = compensate; pass < 1; ++pass) axpby(1.0F, window, 1.0F, sums);
 }
+
+// Compensation takes a tenth more time. It is for a K that is long, or long for the size of D: there an FMA kernel
+// would cut K into pieces, which shortens its sums too.
+inline bool is_long_sum(const Problem& p) { return p.k > 16384 || int64_t{p.k} * p.k / 4 > int64_t{p.m} * p.n; }
 
 constexpr bool has_scales(Math math) { return math == Math::fp8 || math == Math::fp8_fast || math == Math::f16x2; }
 
