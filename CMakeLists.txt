@@ -19,7 +19,8 @@ option(WEFT_BUILD_TOOLS "Build weft-layout and weft-profiler" ${PROJECT_IS_TOP_L
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_INSTALL "Make the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
-option(WEFT_CHECK_KERNELS "Fail on a register spill or a performance warning from ptxas" ${PROJECT_IS_TOP_LEVEL})
+# Off unless asked for: on another architecture or toolkit, a kernel that is a little slower must still build.
+option(WEFT_CHECK_KERNELS "Fail on a register spill or a performance warning from ptxas" OFF)
 
 add_library(weft INTERFACE)
 add_library(weft::weft ALIAS weft)
