@@ -4,6 +4,7 @@
 //   patch.template write<0>(results);      // rounds and stores them, or reduces them
 #pragma once
 
+#include "../atoms/copy.hpp"
 #include "fusion_program.hpp"
 #include "fusion_reduce.hpp"
 #include "output_blocks.hpp"

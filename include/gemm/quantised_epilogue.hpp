@@ -2,6 +2,8 @@
 // turns its own 16 columns round with stmatrix, and sends them by TMA.
 #pragma once
 
+#include "../atoms/mma.hpp"
+#include "scheduler.hpp"
 #include "staged_piece.hpp"
 #include "stream_k.hpp"
 
