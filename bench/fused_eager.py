@@ -50,7 +50,7 @@ def microseconds(call: Callable[..., Tensor], row: dict[str, str]) -> float:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         results = [call(*operands) for operands in copies * 4]
-    times = []
+    times: list[float] = []
     for _ in range(15):
         start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         start.record()

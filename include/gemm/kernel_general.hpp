@@ -44,7 +44,8 @@ struct GeneralProduct {
 
  private:
   static WEFT_DEVICE auto numbers(const RealView& view, int batch) {
-    return [read = view.reader<Stored>(batch), type = view.type](int row, int k) -> Sum {
+    return [read = view.reader<Stored>(batch)](int row, int k) -> Sum {
+      [[maybe_unused]] const Type type = read.view.type;
       const Stored stored = read(row, k);
       if constexpr (takes_fp8) {
         return type == Type::e4m3 ? static_cast<float>(__builtin_bit_cast(e4m3, stored))
