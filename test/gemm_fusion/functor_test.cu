@@ -202,7 +202,7 @@ TYPED_TEST(Pairs, GiveOneColumnEachAndMayReadD) {
 }
 
 struct Quantise {
-  WEFT_DEVICE auto operator()(float x, float scale) const { return Results{x * scale, x}; }
+  [[maybe_unused]] WEFT_DEVICE auto operator()(float x, float scale) const { return Results{x * scale, x}; }
 };
 
 template <class B, class T>
