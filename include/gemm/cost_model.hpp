@@ -115,6 +115,9 @@ class CostModel {
     // Lines past the edge are free to other loads, but TMA fills them more slowly than it fetches.
     const float lines = real(m) / real(t.rows), length = real(n) / real(t.columns);
     t.step += costs.missing_line * (tile.m + tile.n - lines - length);
+    // Where n is contiguous in B, TMA fetches a width that is no multiple of 64 in lines half as long.
+    constexpr float short_lines = 1.25F;
+    if (config.persistent && tile.n % 64 != 0 && p.b.order == Order::column) t.step *= short_lines;
     const bool staged_as_floats = config.persistent && bytes_of(p.d.type) != 2;
     t.tile += (ragged_output_     ? costs.ragged_output
                : staged_as_floats ? shared_.float_output
