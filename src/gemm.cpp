@@ -6,7 +6,7 @@
 #include "compute.hpp"
 #include "device.hpp"
 #include "kernel_names.hpp"
-#include "workspace.hpp"
+#include "scratch.hpp"
 
 namespace weft {
 namespace {
@@ -96,10 +96,8 @@ Choice recall_or_choose(const Problem& p, const Device& device, const GemmOption
 }
 
 Constraints constraints_of(const GemmOptions& options, Where where) {
-  const bool lent = options.workspace.data != nullptr;
-  if (!lent && options.workspace.bytes > 0)
-    refuse(where, "gemm: the workspace of %lld bytes is a null pointer", options.workspace.bytes);
-  return {options.max_sms, options.split_k, nullptr, lent ? options.workspace.aligned_part().bytes : SIZE_MAX};
+  const Workspace lent = lent_workspace(options.workspace, where);
+  return {options.max_sms, options.split_k, nullptr, lent.data != nullptr ? lent.bytes : SIZE_MAX};
 }
 
 void finish(const Problem& problem, const AnyMatrix& pieces, int count, const Finisher* finisher,
@@ -141,17 +139,18 @@ void library::compute(const Problem& problem, const GemmOptions& options, const 
   Constraints constraints = constraints_of(options, where);
   if (finisher != nullptr) constraints.finishers = finisher->kernels;
   Choice choice = recall_or_choose(problem, device, options, constraints, where);
-  void* workspace = options.workspace.aligned_part().data;
   BorrowedWorkspace borrowed;
-  if (choice.workspace_bytes > 0 && workspace != nullptr) {
-    check_workspace(problem, {workspace, choice.workspace_bytes}, where);
-    if (finisher != nullptr) finisher->check_workspace({workspace, choice.workspace_bytes});
-  } else if (choice.workspace_bytes > 0) {
-    workspace = borrowed.borrow(choice.workspace_bytes, device.index, options.stream);
-    constraints.workspace_bytes = 0;
-    if (workspace == nullptr) choice = choose_or_refuse(problem, device.facts, options, constraints, where);
+  char* workspace = nullptr;
+  if (choice.workspace_bytes > 0) {
+    workspace = find_scratch(choice.workspace_bytes, problem, options, device.index, borrowed, where);
+    if (workspace == nullptr) {
+      constraints.workspace_bytes = 0;
+      choice = choose_or_refuse(problem, device.facts, options, constraints, where);
+    } else if (finisher != nullptr && options.workspace.data != nullptr) {
+      finisher->check_workspace({workspace, choice.workspace_bytes});
+    }
   }
-  run(problem, choice, finisher, static_cast<char*>(workspace), context);
+  run(problem, choice, finisher, workspace, context);
 }
 
 void gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const GemmOptions& options, Where where) {

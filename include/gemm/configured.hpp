@@ -143,16 +143,15 @@ class Scratch {
 
   Scratch(size_t bytes, const Problem& problem, const GemmOptions& options, Where where) : stream_(options.stream) {
     if (bytes == 0) return;
-    if (options.workspace.data == nullptr && options.workspace.bytes == 0) {
+    const auto allocate = [&] {
       check_cuda(cudaMallocAsync(&owned_, bytes, stream_), "allocate workspace to prepare the operands of gemm", where);
-      data = static_cast<char*>(owned_);
-      return;
+      return owned_;
+    };
+    data = take_workspace(bytes, problem, options.workspace, allocate, where);
+    if (data == nullptr) {
+      refuse(where, "gemm: this Config needs %lld bytes of workspace, but has %lld", bytes,
+             options.workspace.aligned_part().bytes);
     }
-    const Workspace given = options.workspace.aligned_part();
-    if (given.bytes < bytes)
-      refuse(where, "gemm: this Config needs %lld bytes of workspace, but has %lld", bytes, given.bytes);
-    check_workspace(problem, {given.data, bytes}, where);
-    data = static_cast<char*>(given.data);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

@@ -158,7 +158,8 @@ inline Problem check_fusion(const AnyMatrix& a, const AnyMatrix& b, FusionOperan
 // With `swapped`, the problem and the operands are those of the transpose.
 inline Problem fusion_problem(const AnyMatrix& a, const AnyMatrix& b, FusionOperands operands, bool gated, bool swapped,
                               const GemmOptions& options, Where where) {
-  const Problem problem = detail::checking(where, [&] { return detail::check_fusion(a, b, operands, gated, options); });
+  const Problem problem =
+      detail::checking("gemm", where, [&] { return detail::check_fusion(a, b, operands, gated, options); });
   if (!swapped) return problem;
   for (FusionOperand& x : operands) {
     if (x.role == Role::write || x.role == Role::matrix) x.matrix = x.matrix.transposed();

@@ -81,10 +81,12 @@ inline const char* objection_to_scales(const Config& config, const Problem& p) {
              : nullptr;
 }
 
-// The longest K that one block can sum: integers must not overflow, and nor must the count of a split row's parts.
+// A split row's parts are counted as one longer row.
+constexpr int longest_split_k(Math math) { return static_cast<int>(largest_extent / parts_of(math)); }
+
+// The longest K that one block can sum without overflow.
 constexpr int longest_k(const Config& config, Type a, Type b) {
-  const int depth = exact_depth(a, b), parts = parts_of(config.math);
-  return parts > 1 ? static_cast<int>(largest_extent / parts) : depth;
+  return parts_of(config.math) > 1 ? longest_split_k(config.math) : exact_depth(a, b);
 }
 
 // Which operands are copied into the workspace, and where B's copy starts.

@@ -219,11 +219,11 @@ inline Problem check_problem(const AnyMatrix& a, const AnyMatrix& b, const AnyMa
 
 // Names the call and the user's line in what `check` throws.
 template <class Check>
-auto checking(Where where, Check check) {
+auto checking(const char* call, Where where, Check check) {
   try {
     return check();
   } catch (const Error& error) {
-    throw Error("gemm: %s", error.what()).at(where);
+    throw Error("%s: %s", call, error.what()).at(where);
   }
 }
 
@@ -233,12 +233,12 @@ auto checking(Where where, Check check) {
 // `any_output` lifts the rule for D's type, for a caller that writes D itself.
 inline Problem make_problem(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const GemmOptions& options,
                             Where where = {}, bool any_output = false) {
-  return detail::checking(where, [&] { return detail::check_problem(a, b, d, options, any_output); });
+  return detail::checking("gemm", where, [&] { return detail::check_problem(a, b, d, options, any_output); });
 }
 
 // Throws unless a caller's workspace is device memory that no operand uses.
-inline void check_workspace(const Problem& problem, Workspace workspace, Where where = {}) {
-  detail::checking(where, [&] {
+inline void check_workspace(const Problem& problem, Workspace workspace, Where where = {}, const char* call = "gemm") {
+  detail::checking(call, where, [&] {
     detail::check_on_device("the workspace", workspace.data);
     const auto floats = static_cast<int64_t>(workspace.bytes / 4);
     const AnyMatrix scratch = {workspace.data, Type::f32, Order::row, 1, floats, floats};
@@ -252,9 +252,27 @@ inline void check_workspace(const Problem& problem, Workspace workspace, Where w
   });
 }
 
+// The part of the caller's workspace that a call may use. Its data is null if they lent none.
+inline Workspace lent_workspace(Workspace given, Where where, const char* call = "gemm") {
+  if (given.data == nullptr && given.bytes > 0)
+    throw Error("%s: the workspace of %zu bytes is a null pointer", call, given.bytes).at(where);
+  return given.aligned_part();
+}
+
+// `bytes` of the caller's workspace, checked, or null if it is too small. If they lent none, what allocate() returns.
+template <class Allocate>
+char* take_workspace(size_t bytes, const Problem& problem, Workspace given, Allocate allocate, Where where,
+                     const char* call = "gemm") {
+  const Workspace lent = lent_workspace(given, where, call);
+  if (lent.data == nullptr) return static_cast<char*>(allocate());
+  if (lent.bytes < bytes) return nullptr;
+  check_workspace(problem, {lent.data, bytes}, where, call);
+  return static_cast<char*>(lent.data);
+}
+
 // Throws unless the GPU can reach everything that the problem will touch.
-inline void check_on_device(const Problem& problem, Where where = {}) {
-  detail::checking(where, [&] {
+inline void check_on_device(const Problem& problem, Where where = {}, const char* call = "gemm") {
+  detail::checking(call, where, [&] {
     detail::check_on_device("D", problem.d.data);
     if (problem.has_product()) {
       detail::check_on_device("A", problem.a.data);

@@ -62,7 +62,7 @@ class FusedFinisher final : public Finisher {
 
 void fused_gemm(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const Fusion& fusion,
                 const GemmOptions& options, Where where) {
-  detail::checking(where, [&] { check_types(a, b, d, fusion); });
+  detail::checking("gemm", where, [&] { check_types(a, b, d, fusion); });
   // Kernels write rows, so a column-major D is computed as its transpose. But pairs must lie along the rows.
   const bool swapped = d.order == Order::column && !fusion.gated;
   const FusionOperand absent = {.absent = true};

@@ -7,15 +7,6 @@ namespace {
 
 using namespace detail;
 
-template <class Check>
-auto checking_groups(Where where, Check check) {
-  try {
-    return check();
-  } catch (const Error& error) {
-    throw Error("grouped_gemm: %s", error.what()).at(where);
-  }
-}
-
 Problem checked(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const GemmOptions& options) {
   if (options.kernel != nullptr || options.split_k > 1) throw Error("options.kernel and options.split_k do not apply");
   Problem problem = check_problem(a, b, d, options, false);
@@ -119,7 +110,7 @@ Problem listed_problem(const GemmOperands& x, const GemmOperands& first, GemmOpt
 
 Problem ragged_problem(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const Groups& groups,
                        const GemmOptions& options, Where where) {
-  return checking_groups(where, [&] {
+  return checking("grouped_gemm", where, [&] {
     const AnyMatrix ends = row_major(groups.ends, 1, groups.count);
     if (groups.count < 0 || groups.count > largest_extent)
       throw Error("there are %lld groups; a count cannot be negative or more than %lld", LongLong{groups.count},
@@ -136,7 +127,7 @@ Problem ragged_problem(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& 
 }
 
 std::vector<Problem> listed_problems(std::span<const GemmOperands> products, const GemmOptions& options, Where where) {
-  return checking_groups(where, [&] {
+  return checking("grouped_gemm", where, [&] {
     if (is_given(options.c) || is_given(options.scale_a) || is_given(options.scale_b))
       throw Error("in a list, C and the scales belong to each product, not to the options");
     std::vector<Problem> problems;

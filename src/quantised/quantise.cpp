@@ -116,7 +116,7 @@ void library::check_contents(const QuantisedWeights& weights, const char* contex
 
 QuantisedWeights quantise(const AnyMatrix& b, WeightFormat format, Where where) {
   library::check_format(format, "quantise", where);
-  try {
+  return detail::checking("quantise", where, [&] {
     check_source(b, format);
     format.k = b.rows;
     format.n = b.columns;
@@ -125,9 +125,7 @@ QuantisedWeights quantise(const AnyMatrix& b, WeightFormat format, Where where) 
                                 std::vector<u8>(format.zero_points ? scales : 0)};
     for (int64_t i = 0; i < scales; ++i) quantise_group(b, i / format.n, i % format.n, weights);
     return weights;
-  } catch (const Error& error) {
-    throw Error("quantise: %s", error.what()).at(where);
-  }
+  });
 }
 
 std::vector<float> dequantise(const QuantisedWeights& weights, Where where) {

@@ -122,7 +122,7 @@ void run(const Problem& problem, const PackedWeights& weights, const QuantisedCh
 
 void gemm(const AnyMatrix& a, const PackedWeights& b, const AnyMatrix& d, const GemmOptions& options, Where where) {
   check_format(b.format, "gemm", where);
-  Problem problem = detail::checking(where, [&] { return checked_problem(a, b, d, options); });
+  Problem problem = detail::checking("gemm", where, [&] { return checked_problem(a, b, d, options); });
   if (problem.empty()) return;
   const Device& device = current_device(where);
   check_on_device(problem, where);

@@ -199,6 +199,14 @@ TEST_F(Algorithms, GemmAccumulates) {
   EXPECT_THAT([&] { gemm(make_tensor(data, make_shape(2, 777)), b, c); }, refused_with("777", "3"));
 }
 
+TEST(Types, VisitTypeCallsOnceWithTheTypeNamed) {
+  for (int i = 0; i < type_count; ++i) {
+    std::vector<Type> visited;
+    visit_type(static_cast<Type>(i), [&]<class T>(std::type_identity<T>) { visited.push_back(type_of<T>); });
+    EXPECT_EQ(visited, std::vector{static_cast<Type>(i)});
+  }
+}
+
 TEST_F(Recast, WidensAndNarrows) {
   const Tensor rows = make_tensor(data, make_shape(2, _4{}), make_stride(6, _1{}));
   const Tensor pairs = recast<int64_t>(rows);
