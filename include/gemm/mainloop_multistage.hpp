@@ -88,20 +88,8 @@ struct MultistageMainloop {
     }
   }
 
- private:
-  // When in a pass each operand's loads start, and in how many pieces. A burst of them would starve the tensor cores,
-  // but with two stages they need the whole pass to arrive. Among FMAs each piece costs instructions.
-  static constexpr bool in_bursts = config.math == Math::fma && stages > 2 && steps >= 4;
-  static constexpr int pieces = in_bursts || stages == 2 ? 1 : steps - first_step;
-  static constexpr int first_fetch = in_bursts ? steps / 2 - 2 : 0;
-  static constexpr int last_fetch = in_bursts ? first_fetch + 1 : pieces - 1;
-
-  template <class Side, class Fragment>
-  using Reader = typename Atoms::template Reader<Stored, Side::staged_major,
-                                                 static_size<typename Fragment::Layout> * Mma::k / depth>;
-
+  // The same for any two sides with the members of MultistageSide. `type` is an index into Types.
   template <class Types, class A, class B, class Sums>
-  // NOLINTNEXTLINE(readability-function-cognitive-complexity): two loops, of which a kernel has one.
   static WEFT_DEVICE void run(const A& a, const B& b, int type, const Work& work, Sums& sums, int thread) {
     const typename Atoms::template Mma<Stored> mma;
     Tensor a_registers = mma.make_fragment_A(typename A::TileShape{});  // (V,M,K)
@@ -130,7 +118,18 @@ struct MultistageMainloop {
         });
       });
     };
+    run_stages(a, b, work, read, multiply_step, [&]() WEFT_INLINE {
+      clear(a_registers);
+      clear(b_registers);
+    });
+  }
 
+  // The loop itself, for adapters with other instructions. read(step, stage) fills
+  // the fragments of one of a tile's `steps`, and multiply_step(step) uses them; after clear_fragments() it adds zero.
+  template <class A, class B, class Read, class Multiply, class Clear>
+  // NOLINTNEXTLINE(readability-function-cognitive-complexity): two loops, of which a kernel has one.
+  static WEFT_DEVICE void run_stages(const A& a, const B& b, const Work& work, const Read& read,
+                                     const Multiply& multiply_step, [[maybe_unused]] const Clear& clear_fragments) {
     if constexpr (asynchronous) {
       // Past the end of K an empty group keeps the count of groups in flight the same.
       const auto fetch = [&](int k_tile, int stage) WEFT_INLINE {
@@ -173,8 +172,7 @@ struct MultistageMainloop {
         }
       };
       if constexpr (first_step == 0) {
-        clear(a_registers);
-        clear(b_registers);
+        clear_fragments();
       } else {
         enter(work.k_begin, false);
       }
@@ -224,6 +222,18 @@ struct MultistageMainloop {
       }
     }
   }
+
+ private:
+  // When in a pass each operand's loads start, and in how many pieces. A burst of them would starve the tensor cores,
+  // but with two stages they need the whole pass to arrive. Among FMAs each piece costs instructions.
+  static constexpr bool in_bursts = config.math == Math::fma && stages > 2 && steps >= 4;
+  static constexpr int pieces = in_bursts || stages == 2 ? 1 : steps - first_step;
+  static constexpr int first_fetch = in_bursts ? steps / 2 - 2 : 0;
+  static constexpr int last_fetch = in_bursts ? first_fetch + 1 : pieces - 1;
+
+  template <class Side, class Fragment>
+  using Reader = typename Atoms::template Reader<Stored, Side::staged_major,
+                                                 static_size<typename Fragment::Layout> * Mma::k / depth>;
 };
 
 }  // namespace weft

@@ -8,6 +8,34 @@
 
 namespace weft {
 
+// Takes the work's stages in turn. issue(stage, batch, first) starts and commits one of a stage's batches of wgmmas;
+// the `first` overwrites the accumulator. It may refill the registers that any batch but the last one read.
+// meanwhile(last) runs once a stage, while the tensor cores work.
+template <int Batches = 1, class Consumer, class Accumulator, class Meanwhile, class Issue>
+WEFT_DEVICE void multiply_stages(Consumer& consumer, const Work& work, Accumulator& accumulator, Meanwhile meanwhile,
+                                 Issue issue) {
+  // Left unwritten, its registers stay reserved from one tile to the next. A caller may pay to clear them instead.
+  if constexpr (!requires { Meanwhile::accumulator_is_clear; })
+    for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
+  int previous = 0;
+  WEFT_NO_UNROLL
+  for (int k = work.k_begin; k < work.k_end; ++k) {
+    const int stage = consumer.wait();
+    WEFT_UNROLL
+    for (int batch = 0; batch < Batches; ++batch) {
+      issue(stage, batch, batch == 0 && k == work.k_begin);
+      wgmma_wait<1>();
+      if (batch == 0 && k > work.k_begin) consumer.release(previous);
+    }
+    previous = stage;
+    meanwhile(k + 1 == work.k_end);
+  }
+  wgmma_wait<0>(accumulator);
+  if (work.k_end > work.k_begin) consumer.release(previous);
+}
+
+// An adapter derives from this. It loads something else by passing itself as the `Sides` of prefetch and load, with its
+// own stage_bytes, with_a or with_b, and issues something else through multiply_stages.
 template <Config config, class Formats>
 struct TmaMainloop {
   static constexpr Math math = config.math;
@@ -46,6 +74,7 @@ struct TmaMainloop {
 
   // What memory can deliver in the gap between two kernels.
   static constexpr size_t prefetched_bytes = 7 << 20;
+  static constexpr uint32_t stage_bytes = (tile_m + tile_n) * tile_k * sizeof(AnyElement);
 
   struct Storage {
     alignas(1024) AnyElement a[tile_m * tile_k * stages];
@@ -102,7 +131,9 @@ struct TmaMainloop {
 
   // Starts the first k-tiles on their way into L2. That reads nothing, so it need not wait for the previous kernel.
   // Of the blocks that need a tile only one asks for it: L2 is very slow to serve many prefetches of one line.
-  static WEFT_DEVICE void prefetch(const Params& params, Storage& storage, const Work& work) {
+  template <class Sides = TmaMainloop>
+  static WEFT_DEVICE void prefetch(const typename Sides::Params& params, typename Sides::Storage& storage,
+                                   const Work& work) {
     const auto end = [&](int depth) { return work.k_begin + depth < work.k_end ? work.k_begin + depth : work.k_end; };
     const auto fetch = []<class S>(S, const auto& map, Multicast share, auto from, auto to) {
       copy(TmaPrefetch<typename S::Tma>{map, share}, from, to);
@@ -110,26 +141,27 @@ struct TmaMainloop {
     WEFT_NO_UNROLL
     for (int k = work.k_begin + (params.cluster_n > 1 ? work.n / params.cluster_n : work.n);
          k < end(params.prefetched_a); k += params.columns) {
-      with_a(params, storage, work, k, 0, fetch);
+      Sides::with_a(params, storage, work, k, 0, fetch);
     }
     WEFT_NO_UNROLL
     for (int k = work.k_begin + (params.cluster_m > 1 ? work.m / params.cluster_m : work.m);
          k < end(params.prefetched_b); k += params.rows) {
-      with_b(params, storage, work, k, 0, fetch);
+      Sides::with_b(params, storage, work, k, 0, fetch);
     }
   }
 
   // By one thread.
-  static WEFT_DEVICE void load(const Params& params, Storage& storage, typename Ring::Producer& producer,
-                               const Work& work) {
+  template <class Sides = TmaMainloop>
+  static WEFT_DEVICE void load(const typename Sides::Params& params, typename Sides::Storage& storage,
+                               typename Ring::Producer& producer, const Work& work) {
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {
-      const auto slot = producer.acquire((tile_m + tile_n) * tile_k * sizeof(AnyElement));
+      const auto slot = producer.acquire(Sides::stage_bytes);
       const auto fetch = [&]<class S>(S, const auto& map, Multicast share, auto from, auto to) {
         copy(TmaLoad<typename S::Tma>{map, slot.barrier, share}, from, to);
       };
-      with_a(params, storage, work, k, slot.stage, fetch);
-      with_b(params, storage, work, k, slot.stage, fetch);
+      Sides::with_a(params, storage, work, k, slot.stage, fetch);
+      Sides::with_b(params, storage, work, k, slot.stage, fetch);
     }
   }
 
@@ -148,30 +180,36 @@ struct TmaMainloop {
         multiply_promoted<false>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
       }
     } else {
-      // Left unwritten, its registers stay reserved from one tile to the next. A caller may pay to clear them instead.
-      if constexpr (!requires { Meanwhile::accumulator_is_clear; })
-        for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
-      int previous = 0;
-      WEFT_NO_UNROLL
-      for (int k = work.k_begin; k < work.k_end; ++k) {
-        const int stage = consumer.wait();
+      multiply_stages(consumer, work, accumulator, meanwhile, [&](int stage, int /*batch*/, bool first) WEFT_INLINE {
         params.format.visit([&]<class F>(F) WEFT_INLINE {
           const auto [a, b] = descriptors<F>(storage, leader);
           wgmma_begin();
           gemm(MmaOf<typename F::Element, typename F::ElementB>{}, a(_, _, _, stage), b(_, _, _, stage), accumulator,
-               k == work.k_begin);
+               first);
           wgmma_commit();
         });
-        wgmma_wait<1>();
-        if (k > work.k_begin) consumer.release(previous);
-        previous = stage;
-        meanwhile(k + 1 == work.k_end);
-      }
-      wgmma_wait<0>(accumulator);
-      if (work.k_end > work.k_begin) consumer.release(previous);
+      });
     }
     if constexpr (is_promoted(math) || math == Math::fp8_fast)
       params.promotion.finish(work, config.tile.k, places(work, thread), accumulator);
+  }
+
+  // fetch(side, map, multicast, coordinates, stage). TMA moves bits, so any type of the right size will do.
+  template <class Fetch>
+  static WEFT_DEVICE void with_a(const Params& params, auto& storage, const Work& work, int k, int stage, Fetch fetch) {
+    Formats::MajorsA::visit(params.format.a, [&]<class M>(M) {
+      using A = Side<AnyElement, M::major, tile_m>;
+      fetch(A{}, params.a, {params.cluster_n, static_cast<int>(ptx::cluster_rank())}, A::coords(work.m, k, work.batch),
+            A::staged(storage.a)(_, _, stage));
+    });
+  }
+  template <class Fetch>
+  static WEFT_DEVICE void with_b(const Params& params, auto& storage, const Work& work, int k, int stage, Fetch fetch) {
+    Formats::MajorsB::visit(params.format.b, [&]<class M>(M) {
+      using B = Side<AnyElement, M::major, tile_n>;
+      fetch(B{}, params.b, {params.cluster_m, static_cast<int>(ptx::cluster_rank())}, B::coords(work.n, k, work.batch),
+            B::staged(storage.b)(_, _, stage));
+    });
   }
 
  private:
@@ -260,26 +298,6 @@ struct TmaMainloop {
     }
     consumer.release(finished);
     __syncwarp();  // or the compiler takes the loop over tiles to be divergent
-  }
-
-  // fetch(side, map, multicast, coordinates, stage). TMA moves bits, so any type of the right size will do.
-  template <class Fetch>
-  static WEFT_DEVICE void with_a(const Params& params, Storage& storage, const Work& work, int k, int stage,
-                                 Fetch fetch) {
-    Formats::MajorsA::visit(params.format.a, [&]<class M>(M) {
-      using A = Side<AnyElement, M::major, tile_m>;
-      fetch(A{}, params.a, {params.cluster_n, static_cast<int>(ptx::cluster_rank())}, A::coords(work.m, k, work.batch),
-            A::staged(storage.a)(_, _, stage));
-    });
-  }
-  template <class Fetch>
-  static WEFT_DEVICE void with_b(const Params& params, Storage& storage, const Work& work, int k, int stage,
-                                 Fetch fetch) {
-    Formats::MajorsB::visit(params.format.b, [&]<class M>(M) {
-      using B = Side<AnyElement, M::major, tile_n>;
-      fetch(B{}, params.b, {params.cluster_m, static_cast<int>(ptx::cluster_rank())}, B::coords(work.n, k, work.batch),
-            B::staged(storage.b)(_, _, stage));
-    });
   }
 };
 
