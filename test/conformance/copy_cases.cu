@@ -2,6 +2,7 @@
 #include <atoms/launch.hpp>
 #include <atoms/ptx/cluster.hpp>
 #include <atoms/ptx/cp_async.hpp>
+#include <atoms/ptx/im2col.hpp>
 #include <atoms/ptx/ldmatrix.hpp>
 #include <atoms/ptx/tma.hpp>
 
@@ -261,6 +262,54 @@ void add_tma_cases(Cases& cases) {
                    }});
 }
 
+struct Pixels {
+  int32_t at[5], offsets[3];
+};
+
+__global__ void load_pixels(WEFT_BUFFERS, [[maybe_unused]] const __grid_constant__ TensorMap map,
+                            [[maybe_unused]] int rank, [[maybe_unused]] Pixels pixels,
+                            [[maybe_unused]] uint32_t bytes) {
+#if WEFT_SM >= 90
+  Storage& shared = fill_shared(in);
+  const uint32_t barrier = shared_address(shared.barriers);
+  const auto& [at, offsets] = pixels;
+  if (threadIdx.x == 0) {
+    mbarrier_arrive_expect_tx(barrier, bytes);
+    if (rank == 4) {
+      tma_load_im2col(shared_address(shared.data), map, {at[0], at[1], at[2], at[3]}, {offsets[0], offsets[1]},
+                      barrier);
+    } else {
+      tma_load_im2col(shared_address(shared.data), map, at, offsets, barrier);
+    }
+  }
+  mbarrier_wait(barrier, 0);
+  dump_shared(shared, out);
+#endif
+}
+
+void add_im2col_cases(Cases& cases) {
+  const auto add = [&](const char* name, TensorMapDescription images, PixelWalk walk, Pixels pixels) {
+    cases.push_back({std::string("tma_im2col_") + name, [=]() mutable {
+                       const auto global = distinct_words(4 * words, 2);
+                       images.base = global.device();
+                       return run(load_pixels, 1, encode_im2col_map(images, walk), images.rank, pixels,
+                                  images.box[0] * images.box[1] * images.element_bytes);
+                     }});
+  };
+  const TensorMapDescription flat = {nullptr, 2, 4, {72, 7, 5, 4}, {0, 144, 1008, 5040}, {64, 60, 1, 1}, 128};
+  add("padded", flat, {{-1, -1}, {-1, -1}}, {{0, 2, 3, 0}, {2, 0}});
+  add("strided", flat, {{-2, -1}, {0, -2}, {3, 2, 1}}, {{0, 1, 1, 0}, {1, 3}});
+  add("past_the_channels_and_images", flat, {{-1, 0}, {-1, -1}}, {{64, -1, 2, 3}, {1, 1}});
+  add("wholly_outside", flat, {{-1, -1}, {-1, -1}}, {{0, 0, 0, 9}, {0, 0}});
+  add("inside_corners", flat, {{2, 1}, {1, 2}}, {{0, 4, 1, 0}, {0, 1}});
+  add("far_corners", flat, {{-128, -100}, {-128, -101}}, {{0, -128, -100, 0}, {129, 101}});
+  add("overlapping_pixels", {nullptr, 2, 4, {28, 9, 6, 3}, {0, 16, 192, 1152}, {64, 64, 1, 1}, 128},
+      {{0, -3}, {0, -4}, {1, 2, 1}}, {{0, 5, -1, 0}, {0, 2}});
+  const TensorMapDescription deep = {nullptr, 1, 5, {32, 5, 4, 3, 3}, {0, 32, 160, 640, 1920}, {32, 200, 1, 1, 1}, 32};
+  add("rank5", deep, {{-1, 0, -2}, {-1, 1, -1}, {1, 2, 2}}, {{0, 1, 2, 0, 0}, {2, 1, 1}});
+  add("rank5_far_corners", deep, {{-16, -15, 0}, {-16, -14, 15}, {2, 1, 8}}, {{0, -16, -15, 0, 0}, {17, 15, 0}});
+}
+
 template <int Count>
 void add_matrix_cases(Cases& cases) {
   const std::string count = "matrix_x" + std::to_string(Count);
@@ -280,6 +329,7 @@ void add_copy_cases(Cases& cases) {
   cases.push_back({"bulk_copy", [] { return run(copy_in_bulk, 1); }});
   cases.push_back({"cluster_exchange", [] { return run(exchange_in_cluster, 4); }});
   add_tma_cases(cases);
+  add_im2col_cases(cases);
 }
 
 }  // namespace weft::conformance

@@ -9,6 +9,7 @@ struct Launch;
 namespace ptx {
 struct TensorMap;
 struct TensorMapDescription;
+struct PixelWalk;
 }  // namespace ptx
 }  // namespace weft
 
@@ -94,6 +95,9 @@ void encode_tensor_map(ptx::TensorMap& map, const ptx::TensorMapDescription& des
 void tma_load(uint32_t destination, const ptx::TensorMap* map, const int32_t* at, int rank, uint32_t barrier);
 void tma_load_multicast(uint32_t destination, const ptx::TensorMap* map, const int32_t* at, int rank, uint32_t barrier,
                         uint32_t blocks);
+void encode_im2col_map(ptx::TensorMap& map, const ptx::TensorMapDescription& description, const ptx::PixelWalk& walk);
+void tma_load_im2col(uint32_t destination, const ptx::TensorMap* map, const int32_t* at, const int32_t* offsets,
+                     int rank, uint32_t barrier);
 void tma_store(uint32_t source, const ptx::TensorMap* map, const int32_t* at, int rank);
 
 }  // namespace weft::emulator

@@ -65,14 +65,13 @@ using EncodeTiled = int (*)(TensorMap*, int type, uint32_t rank, const void* bas
                             int interleave, int swizzle, int l2_promotion, int fill);
 
 // Asking the runtime for the function spares users a link to libcuda.
-inline EncodeTiled find_encoder(Where where) {
+inline void* find_encoder(const char* name, Where where) {
   void* function = nullptr;
   cudaDriverEntryPointQueryResult found{};
-  const cudaError_t status =
-      cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, &found);
+  const cudaError_t status = cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &found);
   if (status != cudaSuccess || found != cudaDriverEntryPointSuccess)
     throw Error("TMA needs a driver for CUDA 12 or later: %s", cudaGetErrorString(status)).at(where);
-  return reinterpret_cast<EncodeTiled>(function);
+  return function;
 }
 
 // Drivers up to CUDA 13.1 set a bit in the maps of tensors under 128 KiB that must be cleared, as CUTLASS does.
@@ -85,6 +84,23 @@ inline void mend_small_map(TensorMap& map, const TensorMapDescription& d) {
   for (int i = 1; i < d.rank; ++i) span += (d.extents[i] - 1) * d.byte_strides[i];
   if (affected && span < uint64_t{128} << 10) map.opaque[1] &= ~(uint64_t{1} << 21);
 }
+
+// encode(type, swizzle, promotion) calls the driver, with its names for those.
+template <class Encode>
+void encode_by_driver(TensorMap& map, const TensorMapDescription& d, Where where, Encode encode) {
+  constexpr int tfloat32 = 11;  // The others are unsigned integers, whose bits TMA only moves.
+  const int type = d.rounds_to_tf32 ? tfloat32 : d.element_bytes == 8 ? 4 : d.element_bytes / 2;
+  const int swizzle = d.swizzle_bytes == 128 ? 3 : d.swizzle_bytes / 32;
+  const int promotion = d.l2_promotion_bytes == 256 ? 3 : d.l2_promotion_bytes / 64;
+  int status = encode(type, swizzle, promotion);
+  constexpr int no_context = 201;
+  // A thread has no context until a runtime call binds one.
+  if (int device = 0;
+      status == no_context && cudaGetDevice(&device) == cudaSuccess && cudaSetDevice(device) == cudaSuccess)
+    status = encode(type, swizzle, promotion);
+  if (status != 0) refuse(where, "the driver refused a tensor map, with CUresult %lld", status);
+  mend_small_map(map, d);
+}
 #endif
 
 }  // namespace detail
@@ -95,23 +111,12 @@ inline TensorMap encode_tensor_map(const TensorMapDescription& d, Where where = 
 #ifdef WEFT_EMULATED
   emulator::encode_tensor_map(map, d);
 #else
-  static const detail::EncodeTiled encode = detail::find_encoder(where);
-  constexpr uint32_t dense[5] = {1, 1, 1, 1, 1};
-  constexpr int tfloat32 = 11;  // The others are unsigned integers, whose bits TMA only moves.
-  const int type = d.rounds_to_tf32 ? tfloat32 : d.element_bytes == 8 ? 4 : d.element_bytes / 2;
-  const int swizzle = d.swizzle_bytes == 128 ? 3 : d.swizzle_bytes / 32;
-  const int promotion = d.l2_promotion_bytes == 256 ? 3 : d.l2_promotion_bytes / 64;
-  const auto try_encoding = [&] {
+  static const auto encode =
+      reinterpret_cast<detail::EncodeTiled>(detail::find_encoder("cuTensorMapEncodeTiled", where));
+  detail::encode_by_driver(map, d, where, [&](int type, int swizzle, int promotion) {
+    constexpr uint32_t dense[5] = {1, 1, 1, 1, 1};
     return encode(&map, type, d.rank, d.base, d.extents, d.byte_strides + 1, d.box, dense, 0, swizzle, promotion, 0);
-  };
-  int status = try_encoding();
-  constexpr int no_context = 201;
-  // A thread has no context until a runtime call binds one.
-  if (int device = 0;
-      status == no_context && cudaGetDevice(&device) == cudaSuccess && cudaSetDevice(device) == cudaSuccess)
-    status = try_encoding();
-  if (status != 0) refuse(where, "the driver refused a tensor map, with CUresult %lld", status);
-  detail::mend_small_map(map, d);
+  });
 #endif
   return map;
 }

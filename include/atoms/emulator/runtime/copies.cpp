@@ -1,5 +1,5 @@
 // Asynchronous copies. Each is checked when it is issued, and moves its bytes as late as the rules allow.
-#include "../../ptx/tensor_map.hpp"
+#include "../../ptx/im2col_map.hpp"
 #include "machine.hpp"
 
 namespace weft::emulator {
@@ -13,7 +13,8 @@ struct TensorMapFields {
   bool rounds_to_tf32;
   Byte* base;
   std::array<uint64_t, 5> extents, byte_strides;
-  std::array<uint32_t, 5> box;
+  std::array<std::uint16_t, 5> box;
+  std::array<std::int8_t, 3> lower, upper, steps;  // of an im2col map; any other has steps of 0
 };
 static_assert(sizeof(TensorMapFields) <= sizeof(ptx::TensorMap));
 
@@ -36,11 +37,13 @@ std::vector<Piece> pieces_of_run(SharedPlace place, const void* global, uint32_t
   return pieces;
 }
 
-TensorMapFields read_map(const ptx::TensorMap* map, const int32_t* at, int rank) {
+TensorMapFields read_map(const ptx::TensorMap* map, const int32_t* at, int rank, bool im2col) {
   TensorMapFields fields{};
   std::memcpy(static_cast<void*>(&fields), map, sizeof fields);
-  if (fields.mark != TensorMapFields::valid)
-    fail_here("illegal instruction", "the tensor map does not come from encode_tensor_map");
+  if (fields.mark != TensorMapFields::valid || (fields.steps[0] != 0) != im2col) {
+    fail_here("illegal instruction",
+              format("the tensor map does not come from %s", im2col ? "encode_im2col_map" : "encode_tensor_map"));
+  }
   if (fields.rank != rank)
     fail_here("illegal instruction", format("%d coordinates for a tensor map of rank %d", rank, fields.rank));
   if (int64_t{at[0]} * fields.element_bytes % 16 != 0)
@@ -48,24 +51,54 @@ TensorMapFields read_map(const ptx::TensorMap* map, const int32_t* at, int rank)
   return fields;
 }
 
+using Coordinates = std::array<int64_t, 5>;
+
+// Of the row after the one at `at`, in a box that starts at `start`.
+void step_in_box(const TensorMapFields& fields, const int32_t* start, Coordinates& at) {
+  for (int i = 1; i < fields.rank && ++at[i] == int64_t{start[i]} + fields.box[i]; ++i) at[i] = start[i];
+}
+
+int64_t walk_end(const TensorMapFields& fields, int axis) {
+  return static_cast<int64_t>(fields.extents[axis + 1]) + fields.upper[axis];
+}
+
+// Of the next pixel of an im2col map.
+void step_in_walk(const TensorMapFields& fields, Coordinates& at) {
+  int axis = 0;
+  for (; axis < fields.rank - 2 && (at[axis + 1] += fields.steps[axis]) >= walk_end(fields, axis); ++axis)
+    at[axis + 1] = int64_t{fields.lower[axis]};
+  if (axis == fields.rank - 2) ++at[axis + 1];
+}
+
+// With `offsets`, the rows are the pixels of an im2col map.
 std::vector<Piece> pieces_of_box(SharedPlace place, const ptx::TensorMap* map, const int32_t* at, int rank,
-                                 Operation operation) {
-  const TensorMapFields fields = read_map(map, at, rank);
+                                 Operation operation, const int32_t* offsets = nullptr) {
+  const TensorMapFields fields = read_map(map, at, rank, offsets != nullptr);
   const uint32_t row_bytes = fields.box[0] * fields.element_bytes;
   const uint32_t pitch = std::max<uint32_t>(row_bytes, fields.swizzle_bytes);
   const uint32_t swizzled_bits = fields.swizzle_bytes == 0 ? 0 : fields.swizzle_bytes - 16;
   size_t rows = 1;
   for (int i = 1; i < rank; ++i) rows *= fields.box[i];
   check_shared(place, rows * pitch, 128, operation);
+  Coordinates next = {}, shift = {};
+  std::copy_n(at, rank, next.begin());
+  for (int axis = 0; offsets != nullptr && axis < rank - 2; ++axis) {
+    if (at[axis + 1] < fields.lower[axis] || at[axis + 1] >= walk_end(fields, axis))
+      fail_here("illegal instruction", format("an im2col load starts at %d, outside its corners", at[axis + 1]));
+    if (offsets[axis] < 0 || offsets[axis] > ptx::largest_im2col_offset(rank))
+      fail_here("illegal instruction", format("an im2col load of rank %d has no offset %d", rank, offsets[axis]));
+    shift[axis + 1] = offsets[axis];
+  }
   std::vector<Piece> pieces;
   for (uint32_t row = 0; row < rows; ++row) {
     int64_t row_start = 0;
     bool is_inside = true;
-    for (uint32_t i = 1, rest = row; i < fields.rank; rest /= fields.box[i++]) {
-      const int64_t coordinate = int64_t{at[i]} + rest % fields.box[i];
+    for (int i = 1; i < rank; ++i) {
+      const int64_t coordinate = next[i] + shift[i];
       is_inside = is_inside && static_cast<uint64_t>(coordinate) < fields.extents[i];
       if (is_inside) row_start += coordinate * static_cast<int64_t>(fields.byte_strides[i]);
     }
+    offsets != nullptr ? step_in_walk(fields, next) : step_in_box(fields, at, next);
     for (uint32_t column = 0; column < row_bytes; column += 16) {
       const int64_t byte = int64_t{at[0]} * fields.element_bytes + column;
       const int64_t left = static_cast<int64_t>(fields.extents[0]) * fields.element_bytes - byte;
@@ -181,7 +214,7 @@ void cp_async_wait(int pending) {
   std::erase_if(thread.copies, is_due);
 }
 
-void encode_tensor_map(ptx::TensorMap& map, const ptx::TensorMapDescription& description) {
+void encode_im2col_map(ptx::TensorMap& map, const ptx::TensorMapDescription& description, const ptx::PixelWalk& walk) {
   TensorMapFields fields{};
   fields.rank = static_cast<std::uint8_t>(description.rank);
   fields.element_bytes = static_cast<std::uint8_t>(description.element_bytes);
@@ -190,8 +223,23 @@ void encode_tensor_map(ptx::TensorMap& map, const ptx::TensorMapDescription& des
   fields.base = static_cast<Byte*>(const_cast<void*>(description.base));
   fields.extents = std::to_array(description.extents);
   fields.byte_strides = std::to_array(description.byte_strides);
-  fields.box = std::to_array(description.box);
+  std::copy_n(description.box, 5, fields.box.begin());
+  std::copy_n(walk.lower, 3, fields.lower.begin());
+  std::copy_n(walk.upper, 3, fields.upper.begin());
+  std::copy_n(walk.steps, 3, fields.steps.begin());
   std::memcpy(&map, &fields, sizeof fields);
+}
+
+void encode_tensor_map(ptx::TensorMap& map, const ptx::TensorMapDescription& description) {
+  encode_im2col_map(map, description, {.steps = {}});
+}
+
+void tma_load_im2col(uint32_t destination, const ptx::TensorMap* map, const int32_t* at, const int32_t* offsets,
+                     int rank, uint32_t barrier) {
+  const Entry entry("TMA", 90);
+  const SharedPlace place = cluster_place(entry.thread, destination);
+  start_load(entry.thread, place, pieces_of_box(place, map, at, rank, Operation::bulk_write, offsets),
+             cluster_place(entry.thread, barrier));
 }
 
 void tma_load(uint32_t destination, const ptx::TensorMap* map, const int32_t* at, int rank, uint32_t barrier) {
