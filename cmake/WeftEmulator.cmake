@@ -17,6 +17,7 @@ target_link_options(weft_emulator INTERFACE "LINKER:-z,norelro")
 target_compile_options(weft_emulator PUBLIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -fno-strict-aliasing
                        "$<$<CXX_COMPILER_ID:Clang>:-gdwarf-4>" # GCC 12's libbacktrace misreads the paths in version 5
                        "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>" PRIVATE -O2 -fno-semantic-interposition)
+target_compile_options(weft_emulator PRIVATE -fno-trapping-math) # or GCC leaves the products unvectorised
 
 find_library(WEFT_BACKTRACE_LIBRARY libbacktrace.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
 find_file(WEFT_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)

@@ -15,10 +15,11 @@ void meet(Thread& thread, Meeting& meeting, const char* instruction, Expected ex
   meeting.instruction = instruction;
   meeting.waiting.push_back(&thread);
   const uint64_t generation = meeting.generation;
+  const auto waits_for = [&] {
+    return format("the other threads of %s: %zu of %zu have come", instruction, meeting.waiting.size(), expected());
+  };
   while (meeting.waiting.size() < expected()) {
-    suspend(thread, [&] {
-      return format("the other threads of %s: %zu of %zu have come", instruction, meeting.waiting.size(), expected());
-    });
+    suspend(thread, std::cref(waits_for));  // by reference, or std::function would allocate
     if (meeting.generation != generation) return;
   }
   together(first);

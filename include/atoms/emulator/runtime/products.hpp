@@ -10,6 +10,13 @@
 
 #include "../../../tensor/number.hpp"
 
+// The products take much of an emulated GEMM's time, and several times less in wider registers.
+#if defined(__x86_64__) && !defined(__clang__)
+#define WEFT_WIDEST_VECTORS [[gnu::flatten, gnu::target_clones("avx512f", "avx2", "default")]]
+#else
+#define WEFT_WIDEST_VECTORS
+#endif
+
 namespace weft::emulator {
 
 // One operand, as `depth` rows along K of `width` values along M or N.
@@ -23,12 +30,21 @@ class Factors {
   [[nodiscard]] int depth() const { return depth_; }
 
   // Takes `count` packed numbers from (index, k) on: along K or, if transposed, along M or N.
-  void set(int index, int k, const void* packed, int count, bool transposed = false) {
-    const int bits = bits_of(type_);
-    for (int i = 0; i < count; ++i) {
-      uint64_t word = 0;
-      std::memcpy(&word, static_cast<const char*>(packed) + i * bits / 8, (bits + 7) / 8);
-      put(transposed ? at(index + i, k) : at(index, k + i), decode(word >> i * bits % 8));
+  [[gnu::flatten]] void set(int index, int k, const void* packed, int count, bool transposed = false) {
+    const size_t first = at(index, k), step = transposed ? 1 : width_;
+    const auto take = [&]<class Word>(Word word) {
+      for (int i = 0; i < count; ++i) {
+        std::memcpy(&word, static_cast<const char*>(packed) + i * sizeof word, sizeof word);
+        put(first + i * step, decode(word));
+      }
+    };
+    switch (bits_of(type_)) {
+      case 8: return take(u8{});
+      case 16: return take(std::uint16_t{});
+      case 32: return take(uint32_t{});
+      case 64: return take(uint64_t{});
+      default:
+        for (int i = 0; i < count; ++i) put(first + i * step, decode(static_cast<const u8*>(packed)[i / 2] >> i % 2 * 4));
     }
   }
 
@@ -46,9 +62,7 @@ class Factors {
 
   // The products are exact. They and the accumulator are aligned to the largest exponent among them, cut to 25 bits
   // below it, and summed; the sum is rounded towards zero. For fp8, both keep only 13 bits.
-  friend void accumulate_row(const Factors& a, int m, const Factors& b, float* acc) {
-    for (int n = 0; n < b.width_; n += group) accumulate_group(a, m, b, n, acc + n);
-  }
+  friend void accumulate_row(const Factors& a, int m, const Factors& b, float* acc) { accumulate_groups(a, m, b, acc); }
 
   friend void accumulate_row(const Factors& a, int m, const Factors& b, s32* acc) {
     for (int n = 0; n < b.width_; ++n) {
@@ -118,7 +132,7 @@ class Factors {
     std::array<double, group> top{};
     std::array<double, group> plain{};
     std::array<double, group> unit{};
-    std::array<double, group> sum{};
+    std::array<int64_t, group> sum{};
     for (int j = 0; j < group; ++j) top[j] = std::max(scale_of(acc[j], 0x1p-126F), 0x1p-300);
     for (int k = 0; k < depth; ++k) {
       const double value = a.values_[a.at(m, k)];
@@ -139,7 +153,7 @@ class Factors {
     for (int j = 0; j < group; ++j) {
       const double whole = plain[j] + acc[j];
       if (std::isfinite(whole)) {
-        acc[j] = towards_zero((sum[j] + truncated(acc[j] * unit[j])) / unit[j]) + 0.0F;  // never -0
+        acc[j] = towards_zero(static_cast<double>(sum[j] + truncated(acc[j] * unit[j])) / unit[j]) + 0.0F;  // never -0
         if (is_short) acc[j] = std::bit_cast<float>(std::bit_cast<uint32_t>(acc[j]) & ~0x3ffU);
       } else {
         acc[j] = std::isnan(whole) ? std::bit_cast<float>(0x7fffffff) : static_cast<float>(whole);
@@ -147,8 +161,12 @@ class Factors {
     }
   }
 
-  // Faster than std::trunc without SSE4. The comparison keeps the NaN of an infinite input out of the conversion.
-  static double truncated(double value) { return static_cast<int32_t>(value < 0x1p30 ? value : 0x1p30); }
+  WEFT_WIDEST_VECTORS static void accumulate_groups(const Factors& a, int m, const Factors& b, float* acc) {
+    for (int n = 0; n < b.width_; n += group) accumulate_group(a, m, b, n, acc + n);
+  }
+
+  // The comparison keeps the NaN of an infinite input out of the conversion.
+  static int32_t truncated(double value) { return static_cast<int32_t>(value < 0x1p30 ? value : 0x1p30); }
 
   Type type_;
   int width_, depth_;

@@ -1,4 +1,5 @@
 // The wording of findings, and the way out of a kernel that has one.
+#include "fibres.hpp"
 #include "machine.hpp"
 
 namespace weft::emulator {
@@ -85,7 +86,7 @@ void fail(const char* kind, const std::string& details) {
   machine->failure = std::make_exception_ptr(
       Error("%s in %s (launched at %s:%d, seed %llu): %s", kind, function_name(machine->kernel).c_str(), where.file,
             where.line, static_cast<unsigned long long>(machine->settings.seed), details.c_str()));
-  if (machine->current != nullptr) setcontext(&machine->scheduler);
+  if (machine->current != nullptr) yield_fibre(machine->current->stack);
   std::rethrow_exception(machine->failure);
 }
 

@@ -1,7 +1,5 @@
 // Runs a grid: one fibre for each GPU thread, each going on until it has to wait.
-#include <sys/mman.h>
-#include <unistd.h>
-
+#include "fibres.hpp"
 #include "machine.hpp"
 
 // Kernels see these as constants, through prelude.hpp.
@@ -19,8 +17,6 @@ namespace {
 constexpr uint32_t polls_per_turn = 16;
 constexpr int idle_turns_before_deadlock = 256;
 
-std::vector<Range> spare_stacks;
-
 uint64_t volume(dim3 extent) { return uint64_t{extent.x} * extent.y * extent.z; }
 
 uint3 position_in(dim3 extent, uint64_t index) {
@@ -28,22 +24,7 @@ uint3 position_in(dim3 extent, uint64_t index) {
           static_cast<unsigned>(index / extent.x / extent.y)};
 }
 
-Range take_stack() {
-  if (!spare_stacks.empty()) {
-    const Range stack = spare_stacks.back();
-    spare_stacks.pop_back();
-    return stack;
-  }
-  const auto guard = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  void* memory =
-      mmap(nullptr, guard + stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED || mprotect(memory, guard, PROT_NONE) != 0)
-    fail("out of memory", "no room for another thread's stack; emulate fewer multiprocessors");
-  const uintptr_t begin = reinterpret_cast<uintptr_t>(memory) + guard;
-  return {begin, begin + stack_bytes};
-}
-
-bool runs_later(const Thread* a, const Thread* b) { return a->priority > b->priority; }
+constexpr auto runs_later = [](const Thread* a, const Thread* b) { return a->priority > b->priority; };
 
 void thread_main() {
   Thread& thread = *machine->current;
@@ -69,12 +50,7 @@ uint64_t draw_priority(uint64_t in_order, int shift) {
 }
 
 void start_thread(Thread& thread) {
-  thread.stack = take_stack();
-  getcontext(&thread.context);
-  thread.context.uc_stack.ss_sp = reinterpret_cast<void*>(thread.stack.begin);
-  thread.context.uc_stack.ss_size = stack_bytes;
-  thread.context.uc_link = &machine->scheduler;
-  makecontext(&thread.context, thread_main, 0);
+  thread.stack = take_fibre(thread_main);
   thread.state = Thread::State::waiting;
   wake(thread);
 }
@@ -131,7 +107,7 @@ void start_cluster(Cluster& cluster, uint64_t index) {
 
 void retire(Thread& thread) {
   Block& block = *thread.block;
-  spare_stacks.push_back(std::exchange(thread.stack, {}));
+  give_back_fibre(std::exchange(thread.stack, {}));
   ++machine->activity;
   thread.warp->live_lanes &= ~(1U << thread.lane());
   --block.live_threads;
@@ -148,7 +124,7 @@ void resume(Thread& thread) {
   threadIdx = thread.position;
   blockIdx = thread.block->position;
   machine->current = &thread;
-  swapcontext(&machine->scheduler, &thread.context);
+  resume_fibre(thread.stack);
   machine->current = nullptr;
   if (machine->failure) std::rethrow_exception(machine->failure);
   if (thread.state == Thread::State::exited) retire(thread);
@@ -220,7 +196,7 @@ void suspend(Thread& thread, const std::function<std::string()>& waits_for) {
   thread.state = Thread::State::waiting;
   thread.waits_for = &waits_for;
   thread.waiting_frame = __builtin_frame_address(0);
-  swapcontext(&thread.context, &machine->scheduler);
+  yield_fibre(thread.stack);
 }
 
 void wake(Thread& thread) {
@@ -274,7 +250,7 @@ void run_kernel(const void* kernel, const Launch& how, void (*body)(const void*)
     for (const auto& cluster : resident)
       for (const Block& block : cluster->blocks)
         for (const Thread& thread : block.threads)
-          if (thread.stack.end != 0) spare_stacks.push_back(thread.stack);
+          if (thread.stack.end != 0) give_back_fibre(thread.stack);
     publish_counts(false);
     machine = nullptr;
     throw;

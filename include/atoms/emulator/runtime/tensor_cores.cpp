@@ -215,13 +215,14 @@ void wgmma_wait(int pending) {
 }
 
 void check_accumulators(Thread& thread, uintptr_t address, size_t bytes) {
-  const Entry entry;
   for (Accumulator& acc : thread.accumulators) {
     if (!acc.range.overlaps(address, bytes)) continue;
-    if (acc.group > thread.finished_wgmma_group)
+    if (acc.group > thread.finished_wgmma_group) {
+      const Entry entry;
       fail_here("missing wait",
                 "an accumulator is used before wgmma_commit and wgmma_wait have finished the wgmma at " +
                     describe_site(acc.site));
+    }
     acc.touched = true;
   }
 }
