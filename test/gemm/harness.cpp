@@ -226,7 +226,9 @@ Problem::Problem(const Case& test)
       scalars_(test.scalars_on_device ? 2 : 0),
       workspace_(test.workspace ? 0 : 1) {
 #ifdef WEFT_EMULATED
-  emulator::settings().seed = test.seed;  // the order in which threads and blocks run
+  // The order in which threads and blocks run. Each WEFT_EMULATOR_SEED gives every case another.
+  static const uint64_t from_environment = emulator::settings().seed;
+  emulator::settings().seed = test.seed + 1001 * from_environment;
 #endif
   if (test.c) options.c = c.emplace(output_of(test, *test.c)).view();
   if (test.scale_a) options.scale_a = scale_a.emplace(scales_of(test, *test.scale_a, true)).view();

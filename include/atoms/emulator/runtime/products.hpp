@@ -44,7 +44,8 @@ class Factors {
       case 32: return take(uint32_t{});
       case 64: return take(uint64_t{});
       default:
-        for (int i = 0; i < count; ++i) put(first + i * step, decode(static_cast<const u8*>(packed)[i / 2] >> i % 2 * 4));
+        for (int i = 0; i < count; ++i)
+          put(first + i * step, decode(static_cast<const u8*>(packed)[i / 2] >> i % 2 * 4));
     }
   }
 
@@ -166,7 +167,7 @@ class Factors {
   }
 
   // The comparison keeps the NaN of an infinite input out of the conversion.
-  static int32_t truncated(double value) { return static_cast<int32_t>(value < 0x1p30 ? value : 0x1p30); }
+  static int32_t truncated(double value) { return static_cast<int32_t>(std::min(0x1p30, value)); }
 
   Type type_;
   int width_, depth_;
