@@ -167,15 +167,13 @@ class OutputWriter {
                                  Shape<int, int> extent, int thread) const {
     using T = ElementOf<D>;
     const T factor = output.alpha.load<T>(), c_factor = output.beta.load<T>();
-    // A real factor must not make a NaN of an infinite other part.
-    const auto times = [](T x, T y) { return x.imag == 0 ? T(x.real * y.real, x.real * y.imag) : x * y; };
     for_each_pair<Threads, decltype(size<1>(sums))::value>(
         get<0>(extent) / 2, get<1>(extent), thread, [&](int line, int pair) {
           const auto at = make_coord(get<0>(origin) / 2 + line, get<1>(origin) / 2 + pair);
           const T sum = complex_sum<T>(local_tile(sums, Shape<_2, _2>{}, make_coord(line, pair)), output.line_sign,
                                        output.place_sign);
-          const T product = factor == T(0) ? T(0) : times(factor, sum);
-          d(at) = c_factor == T(0) ? product : product + times(c_factor, c(at));
+          const T product = factor == T(0) ? T(0) : scaled_by(factor, sum);
+          d(at) = c_factor == T(0) ? product : product + scaled_by(c_factor, c(at));
         });
   }
 

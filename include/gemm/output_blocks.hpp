@@ -19,6 +19,15 @@ WEFT_HOST_DEVICE T saturated(double value) {
   return static_cast<T>(saturated(value, lowest, lowest + span - 1));
 }
 
+// alpha or beta times a number. A real factor must not make a NaN of an infinite other part.
+template <class T>
+WEFT_HOST_DEVICE T scaled_by(T factor, T x) {
+  if constexpr (is_complex(type_of<T>)) {
+    if (factor.imag == 0) return {factor.real * x.real, factor.real * x.imag};
+  }
+  return factor * x;
+}
+
 // A complex product is a real one in which each row of A and of B is followed by a row of its imaginary parts.
 // `sums` is the 2 x 2 of such a pair of rows; a conjugate's sign is -1.
 template <class T, class Sums>

@@ -1,0 +1,169 @@
+// The passes round a triangular product. One makes dense factors before it, and one writes a band of D after it.
+#pragma once
+
+#include <span>
+
+#include "../atoms/ptx/control.hpp"
+#include "kernel.hpp"
+#include "triangular_elements.hpp"
+
+namespace weft {
+
+// A block's square of elements, which passes through shared memory to change its order.
+template <class T, int Side>
+struct StagedSquare {
+  static constexpr int threads = 256, own = Side * Side / threads;
+  using Storage = SharedArray<T, Layout<Shape<Int<Side>, Int<Side>>, Stride<Int<Side + (sizeof(T) == 2 ? 2 : 1)>, _1>>>;
+
+  // visit(i, row, column) for each of the thread's elements. Neighbouring lanes share a row, or else a column.
+  template <class Visit>
+  static WEFT_DEVICE void for_each(bool by_rows, Visit visit) {
+    const auto [near, far] = idx2crd(static_cast<int>(threadIdx.x), Shape<Int<Side>, Int<threads / Side>>{});
+    for_each_index(Int<own>{}, [&, near = near, far = far](int i) WEFT_INLINE {
+      const int line = far + i * (threads / Side);
+      visit(i, by_rows ? line : near, by_rows ? near : line);
+    });
+  }
+};
+
+template <class T>
+struct ExpandKernel {
+  static constexpr int side = sizeof(T) <= 4 ? 64 : 32;
+  using Square = StagedSquare<T, side>;
+  static constexpr int threads = Square::threads, blocks_per_sm = 4, most_jobs = 3;
+  static constexpr bool is_compiled = true;
+
+  struct Job {
+    Factor from;
+    Elements to;  // row-major
+    Divisor columns, rows;
+    int first_block = INT32_MAX;
+    bool reached;
+  };
+  struct Params {
+    Job jobs[most_jobs];
+  };
+
+  static void launch(std::span<const Expansion> expansions, const LaunchContext& context) {
+    Params params = {};
+    int blocks = 0;
+    for (Job* job = params.jobs; Expansion x : expansions) {
+      if (x.to.order == Order::column)
+        x = {x.from.transposed(), x.to.transposed(), x.structure.transposed(), x.reached};
+      const auto rows = static_cast<int>(ceil_div(x.to.rows, side)),
+                 columns = static_cast<int>(ceil_div(x.to.columns, side));
+      *job++ = {Factor::of(x.from, x.structure), Elements::of(x.to), columns, rows, blocks, x.reached};
+      blocks += static_cast<int>(x.to.batch_count) * rows * columns;
+    }
+    launch_threads<ExpandKernel>(int64_t{blocks} * threads, params, context);
+  }
+
+  static WEFT_DEVICE void run(const Params& params) {
+    __shared__ typename Square::Storage storage;
+    const int block = static_cast<int>(blockIdx.x);
+    const Job& job = params.jobs[block >= params.jobs[2].first_block ? 2 : block >= params.jobs[1].first_block ? 1 : 0];
+    const auto [rest, across] = job.columns.divide(block - job.first_block);
+    const auto [batch, down] = job.rows.divide(rest);
+    const int top = down * side, left = across * side;
+    ptx::griddepcontrol_launch_dependents();
+    ptx::griddepcontrol_wait();
+    if (job.reached && !job.from.structure.holds(top / square_side, left / square_side)) return;
+    const Tensor from = job.from.template matrix<const T>(batch);
+    const Tensor to = job.to.template matrix<T>(batch);
+    const Tensor staged = storage.tensor();
+    const bool by_rows = job.from.by_rows() != job.from.is_mirrored(top, left);
+    T values[Square::own];
+    Square::for_each(by_rows, [&](int i, int row, int k) { values[i] = job.from(from, top + row, left + k); });
+    if (!by_rows) {
+      Square::for_each(false, [&](int i, int row, int k) { staged(row, k) = values[i]; });
+      __syncthreads();
+      Square::for_each(true, [&](int i, int row, int k) { values[i] = staged(row, k); });
+    }
+    Square::for_each(true, [&](int i, int row, int k) {
+      if (job.to.has(top + row, left + k)) to(top + row, left + k) = values[i];
+    });
+  }
+};
+
+// Adds the pieces of a band of sums in order, and writes those that lie in the triangle of a row-major D.
+template <class T>
+struct BandKernel {
+  using Value = ValueOf<T>;
+  static constexpr int side = 32, sides = sides_of(type_of<T>), per_square = square_side / (side * sides);
+  using Square = StagedSquare<Value, side>;
+  static constexpr int threads = Square::threads, blocks_per_sm = 2;
+  static constexpr bool is_compiled = true;
+
+  struct Params {
+    BandOfSums band;
+    ElementOutput<T> output;
+    Divisor across, down;
+    int line_sign, place_sign;
+  };
+
+  static void launch(const Problem& p, const Structure& structure, const BandOfSums& band,
+                     const LaunchContext& context) {
+    const int down = ceil_div(p.m, side), across = min(band.diagonals * per_square, down);
+    launch_threads<BandKernel>(
+        int64_t{across} * down * p.batches * threads,
+        {band, ElementOutput<T>::of(p, structure), across, down, p.a.conjugate ? -1 : 1, p.b.conjugate ? -1 : 1},
+        context);
+  }
+
+  static WEFT_DEVICE void run(const Params& params) {
+    __shared__ typename Square::Storage storage;
+    const Structure& structure = params.output.structure;
+    const auto [rest, distance] = params.across.divide(static_cast<int>(blockIdx.x));
+    const auto [batch, down] = params.down.divide(rest);
+    const int along = structure.lower() ? down - distance : down + distance, top = down * side, left = along * side;
+    ptx::griddepcontrol_launch_dependents();
+    ptx::griddepcontrol_wait();
+    if (along < 0 || !params.output.d.has(top, left)) return;
+    if (abs(down / per_square - along / per_square) >= params.band.diagonals) return;
+    Value starts[Square::own], sums[Square::own], opposites[Square::own] = {};
+    Square::for_each(true, [&, batch = batch](int i, int row, int column) {
+      starts[i] = params.output.start(top + row, left + column, batch);
+    });
+    add_pieces(params, top, left, batch, sums);
+    if (structure.routine == Routine::rank_2k) {
+      add_pieces(params, left, top, batch, opposites);
+      Square::for_each(true, [&](int i, int row, int column) { storage.tensor()(column, row) = opposites[i]; });
+      __syncthreads();
+      Square::for_each(true, [&](int i, int row, int column) { opposites[i] = storage.tensor()(row, column); });
+    }
+    Square::for_each(true, [&, batch = batch](int i, int row, int column) {
+      params.output.write(top + row, left + column, batch, starts[i], sums[i], opposites[i]);
+    });
+  }
+
+ private:
+  static WEFT_DEVICE void add_pieces(const Params& params, int top, int left, int batch, Value (&sums)[Square::own]) {
+    using Real = std::conditional_t<sizeof(Value) == 4 * sides, float, double>;
+    const BandOfSums& band = params.band;
+    const int height = band.joined ? 1 : sides;  // of an element, in rows of sums
+    const Tensor parts =                         // ((side of A, side of B), row, column, piece)
+        make_tensor(
+            make_gmem_ptr(static_cast<const Real*>(band.data) + band.start_of_row(top * height, batch) + left * sides),
+            make_shape(Shape<_2, _2>{}, Int<side>{}, Int<side>{}, band.pieces),
+            make_stride(make_stride(band.ld, _1{}), band.ld * height, Int<sides>{}, band.piece_stride));
+    const auto term = [&](int row, int column, int piece) -> Value {
+      if (piece >= band.pieces || !params.output.d.has(top + row, left + column)) return 0;
+      const auto four = parts(make_coord(_, _), row, column, piece);
+      if constexpr (sides == 1) {
+        return four(0);
+      } else {
+        return band.joined ? T(four(0, 0), four(0, 1)) : complex_sum<T>(four, params.line_sign, params.place_sign);
+      }
+    };
+    Square::for_each(true, [&](int i, int row, int column) { sums[i] = term(row, column, 0); });
+    constexpr int together = sides == 1 ? 4 : 1;  // pieces whose loads are in flight at once
+    WEFT_NO_UNROLL
+    for (int first = 1; first < band.pieces; first += together) {
+      for_each_index(Int<together>{}, [&](int next) WEFT_INLINE {
+        Square::for_each(true, [&](int i, int row, int column) { sums[i] += term(row, column, first + next); });
+      });
+    }
+  }
+};
+
+}  // namespace weft

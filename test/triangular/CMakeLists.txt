@@ -1,0 +1,2 @@
+# These share the harness of test/gemm, and so its programs.
+target_sources(gemm_host_tests PRIVATE triangular_test.cpp)
