@@ -90,13 +90,10 @@ struct Pipeline {
     }
 
     // The whole warp must have finished reading: after a wgmma wait it has; after ordinary loads, __syncwarp first.
-    WEFT_DEVICE void release(int stage) {
+    WEFT_DEVICE void release(int stage, bool wanted = true) {
       const int lane = static_cast<int>(threadIdx.x % 32);
-      if (blocks == 1) {
-        if (lane == 0) ring.empty[stage].arrive();
-      } else if (lane < blocks) {
-        ring.empty[stage].arrive_in_block(lane);
-      }
+      ptx::mbarrier_arrive_remote_if(wanted && lane < blocks, ring.empty[stage].address(),
+                                     blocks == 1 ? ptx::cluster_rank() : lane);
     }
   };
 };

@@ -65,6 +65,13 @@ namespace weft {
 struct Multicast {
   int blocks = 1;
   int rank = 0;
+
+  // Where this block's share of a box starts. Shares are whole groups of 8 lines, so a rough reciprocal is exact; a
+  // division would hold up every load.
+  [[nodiscard]] WEFT_DEVICE int first_of(int lines) const {
+    constexpr uint64_t reciprocals = 0x2025'2B34'4056'8000;  // 256 / blocks, rounded up, for 8 down to 2
+    return rank * (lines / 8 * static_cast<int>(reciprocals >> 8 * (blocks - 1) & 0xFF) >> 8) * 8;
+  }
 };
 
 // TMA's view of a tile in shared memory. A kernel that picks its layouts at run time uses this with a bare TensorMap.
@@ -160,20 +167,21 @@ struct TmaPrefetch {
 template <class TileT, AnyTensor Coords, AnyTensor S>
 WEFT_DEVICE void copy(const TmaLoad<TileT>& load, const Coords& source, const S& destination) {
   const Multicast cast = load.multicast;
-  const int skipped = cast.blocks > 1 ? cast.rank * (TileT::lines / cast.blocks) : 0;
-  TileT::for_each_box(source, destination, skipped, [&](const auto& at, uint32_t address) {
-    if (cast.blocks > 1) {
+  if (cast.blocks > 1) {
+    TileT::for_each_box(source, destination, cast.first_of(TileT::lines), [&](const auto& at, uint32_t address) {
       ptx::tma_load_multicast(address, load.map, at, load.barrier.address(), (1 << cast.blocks) - 1);
-    } else {
+    });
+  } else {
+    TileT::for_each_box(source, destination, 0, [&](const auto& at, uint32_t address) {
       ptx::tma_load(address, load.map, at, load.barrier.address());
-    }
-  });
+    });
+  }
 }
 
 template <class TileT, AnyTensor Coords, AnyTensor S>
 WEFT_DEVICE void copy(const TmaPrefetch<TileT>& prefetch, const Coords& source, const S& destination) {
   const Multicast cast = prefetch.multicast;
-  TileT::for_each_box(source, destination, cast.blocks > 1 ? cast.rank * (TileT::lines / cast.blocks) : 0,
+  TileT::for_each_box(source, destination, cast.blocks > 1 ? cast.first_of(TileT::lines) : 0,
                       [&](const auto& at, uint32_t) { ptx::tma_prefetch(prefetch.map, at); });
 }
 

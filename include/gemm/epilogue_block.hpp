@@ -59,12 +59,12 @@ class BlockEpilogue {
     write(staged, {work.row_shift + work.m * tile_m, work.n * tile_n}, work);
   }
 
-  WEFT_DEVICE void advance([[maybe_unused]] const Work& work, bool /*all*/) {
+  WEFT_DEVICE bool advance([[maybe_unused]] const Work& work, bool /*all*/) {
     if constexpr (fused) {
-      if (started_) return;
+      if (!started_) writer_.template prefetch<tile_m, tile_n, threads>(work, thread_);
       started_ = true;
-      writer_.template prefetch<tile_m, tile_n, threads>(work, thread_);
     }
+    return false;
   }
   template <class Stages>
   WEFT_DEVICE void finish(Stages& /*stages*/) {}

@@ -112,11 +112,12 @@ class WarpEpilogue {
     clear(held_);  // shows the compiler that the lines above may use its registers
   }
 
-  // Moves one more piece, if any is left. Before store(work), it must have been told `all`.
-  WEFT_DEVICE void advance(const Work& work, bool all) {
+  // Moves one more piece, and says whether any is left. Before store(work), it must have been told `all`.
+  WEFT_DEVICE bool advance(const Work& work, bool all) {
+    const int turns = awaits_c(work) ? pieces + c_turns : pieces;
     if constexpr (defers) {
       WEFT_NO_UNROLL
-      for (bool more = true; more && turn_ < (awaits_c(work) ? pieces + c_turns : pieces); more = all, ++turn_) {
+      for (bool more = true; more && turn_ < turns; more = all, ++turn_) {
         if (turn_ < pieces) {
           send(turn_);
         } else if constexpr (takes_c) {
@@ -124,6 +125,7 @@ class WarpEpilogue {
         }
       }
     }
+    return defers && turn_ < turns;
   }
 
   // After the last tile the mainloop's stages are free, and take all its pieces at once, with no waiting between.

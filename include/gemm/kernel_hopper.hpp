@@ -19,7 +19,7 @@ struct TileByTile {
   static WEFT_DEVICE void run(Scheduler& scheduler, Consumer& /*consumer*/, Epilogue& epilogue, Multiply multiply) {
     for (Work work; scheduler.next(work);) {
       Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
-      multiply(work, accumulator, [&](bool last) { epilogue.advance(work, last); });
+      multiply(work, accumulator, [&](bool last) { return epilogue.advance(work, last); });
       epilogue.store(work, accumulator);
       if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
     }

@@ -8,30 +8,43 @@
 
 namespace weft {
 
-// Takes the work's stages in turn. issue(stage, batch, first) starts and commits one of a stage's batches of wgmmas;
-// the `first` overwrites the accumulator. It may refill the registers that any batch but the last one read.
-// meanwhile(last) runs once a stage, while the tensor cores work.
-template <int Batches = 1, class Consumer, class Accumulator, class Meanwhile, class Issue>
+// Takes the work's stages in turn. issue(format..., stage, batch, first) starts and commits one of a stage's batches of
+// wgmmas; the `first` overwrites the accumulator. It may refill the registers that any batch but the last one read.
+// meanwhile(last) runs once a stage, while the tensor cores work; once it returns false, only after the last.
+template <int Batches = 1, class Consumer, class Accumulator, class Meanwhile, class Issue, class... Formats>
 WEFT_DEVICE void multiply_stages(Consumer& consumer, const Work& work, Accumulator& accumulator, Meanwhile meanwhile,
-                                 Issue issue) {
+                                 Issue issue, const Formats&... formats) {
   // Left unwritten, its registers stay reserved from one tile to the next. A caller may pay to clear them instead.
   if constexpr (!requires { Meanwhile::accumulator_is_clear; })
     for_each_index(size(accumulator), [&](int i) { ptx::define(accumulator(i)); });
-  int previous = 0;
+  int previous = 0, k = work.k_begin, end = k + 1;
+  // Branches take longer than a small tile's wgmmas, so this loop has none but its own.
+  const auto run = [&](auto... format) WEFT_INLINE {
+    WEFT_NO_UNROLL
+    do {
+      const int stage = consumer.wait();
+      WEFT_UNROLL
+      for (int batch = 0; batch < Batches; ++batch) {
+        issue(format..., stage, batch, batch == 0 && k == work.k_begin);
+        wgmma_wait<1>();
+        if (batch == 0) consumer.release(previous, k > work.k_begin);
+      }
+      previous = stage;
+    } while (++k < end);
+  };
   WEFT_NO_UNROLL
-  for (int k = work.k_begin; k < work.k_end; ++k) {
-    const int stage = consumer.wait();
-    WEFT_UNROLL
-    for (int batch = 0; batch < Batches; ++batch) {
-      issue(stage, batch, batch == 0 && k == work.k_begin);
-      wgmma_wait<1>();
-      if (batch == 0 && k > work.k_begin) consumer.release(previous);
+  while (k < work.k_end) {
+    if constexpr (sizeof...(Formats) == 0) run();
+    (formats.visit(run), ...);
+    if constexpr (std::is_void_v<decltype(meanwhile(true))>) {
+      meanwhile(k == work.k_end);
+      end = k + 1;
+    } else {
+      end = meanwhile(k == work.k_end) ? k + 1 : work.k_end;
     }
-    previous = stage;
-    meanwhile(k + 1 == work.k_end);
   }
   wgmma_wait<0>(accumulator);
-  if (work.k_end > work.k_begin) consumer.release(previous);
+  consumer.release(previous, work.k_end > work.k_begin);
 }
 
 // An adapter derives from this. It loads something else by passing itself as the `Sides` of prefetch and load, with its
@@ -154,15 +167,26 @@ struct TmaMainloop {
   template <class Sides = TmaMainloop>
   static WEFT_DEVICE void load(const typename Sides::Params& params, typename Sides::Storage& storage,
                                typename Ring::Producer& producer, const Work& work) {
-    WEFT_NO_UNROLL
-    for (int k = work.k_begin; k < work.k_end; ++k) {
-      const auto slot = producer.acquire(Sides::stage_bytes);
-      const auto fetch = [&]<class S>(S, const auto& map, Multicast share, auto from, auto to) {
-        copy(TmaLoad<typename S::Tma>{map, slot.barrier, share}, from, to);
-      };
-      Sides::with_a(params, storage, work, k, slot.stage, fetch);
-      Sides::with_b(params, storage, work, k, slot.stage, fetch);
-    }
+    const auto loop = [&](Routes routes) WEFT_INLINE {
+      WEFT_NO_UNROLL
+      for (int k = work.k_begin; k < work.k_end; ++k) {
+        const auto slot = producer.acquire(Sides::stage_bytes);
+        Sides::with_a(params, storage, work, k, slot.stage, Load{routes, slot.barrier});
+        Sides::with_b(params, storage, work, k, slot.stage, Load{routes, slot.barrier});
+      }
+    };
+    // Each branch would delay a lone thread's next load by 30 clocks, so each case has a loop of its own.
+    const Routes given = routes_of(params, 0);
+    params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
+      constexpr int a = Formats::MajorsA::template index<A>, b = Formats::MajorsB::template index<B>;
+      if (given.share_a.blocks > 1) {
+        loop({a, b, given.share_a, {}});
+      } else if (given.share_b.blocks > 1) {
+        loop({a, b, {}, given.share_b});
+      } else {
+        loop({a, b, {}, {}});
+      }
+    });
   }
 
   // accumulator = the product over the work's range of K. meanwhile(last) runs once a stage, while the tensor cores
@@ -180,15 +204,14 @@ struct TmaMainloop {
         multiply_promoted<false>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
       }
     } else {
-      multiply_stages(consumer, work, accumulator, meanwhile, [&](int stage, int /*batch*/, bool first) WEFT_INLINE {
-        params.format.visit([&]<class F>(F) WEFT_INLINE {
-          const auto [a, b] = descriptors<F>(storage, leader);
-          wgmma_begin();
-          gemm(MmaOf<typename F::Element, typename F::ElementB>{}, a(_, _, _, stage), b(_, _, _, stage), accumulator,
-               first);
-          wgmma_commit();
-        });
-      });
+      const auto issue = [&]<class F>(F, int stage, int /*batch*/, bool first) WEFT_INLINE {
+        const auto [a, b] = descriptors<F>(storage, leader);
+        wgmma_begin();
+        gemm(MmaOf<typename F::Element, typename F::ElementB>{}, a(_, _, _, stage), b(_, _, _, stage), accumulator,
+             first);
+        wgmma_commit();
+      };
+      multiply_stages(consumer, work, accumulator, meanwhile, issue, params.format);
     }
     if constexpr (is_promoted(math) || math == Math::fp8_fast)
       params.promotion.finish(work, config.tile.k, places(work, thread), accumulator);
@@ -197,22 +220,41 @@ struct TmaMainloop {
   // fetch(side, map, multicast, coordinates, stage). TMA moves bits, so any type of the right size will do.
   template <class Fetch>
   static WEFT_DEVICE void with_a(const Params& params, auto& storage, const Work& work, int k, int stage, Fetch fetch) {
-    Formats::MajorsA::visit(params.format.a, [&]<class M>(M) {
+    const Routes routes = routes_of(params, fetch);
+    Formats::MajorsA::visit(routes.major_a, [&]<class M>(M) {
       using A = Side<AnyElement, M::major, tile_m>;
-      fetch(A{}, params.a, {params.cluster_n, static_cast<int>(ptx::cluster_rank())}, A::coords(work.m, k, work.batch),
-            A::staged(storage.a)(_, _, stage));
+      fetch(A{}, params.a, routes.share_a, A::coords(work.m, k, work.batch), A::staged(storage.a)(_, _, stage));
     });
   }
   template <class Fetch>
   static WEFT_DEVICE void with_b(const Params& params, auto& storage, const Work& work, int k, int stage, Fetch fetch) {
-    Formats::MajorsB::visit(params.format.b, [&]<class M>(M) {
+    const Routes routes = routes_of(params, fetch);
+    Formats::MajorsB::visit(routes.major_b, [&]<class M>(M) {
       using B = Side<AnyElement, M::major, tile_n>;
-      fetch(B{}, params.b, {params.cluster_m, static_cast<int>(ptx::cluster_rank())}, B::coords(work.n, k, work.batch),
-            B::staged(storage.b)(_, _, stage));
+      fetch(B{}, params.b, routes.share_b, B::coords(work.n, k, work.batch), B::staged(storage.b)(_, _, stage));
     });
   }
 
  private:
+  // What the loads depend on. A fetch may bring its own, which the compiler knows.
+  struct Routes {
+    int major_a, major_b;
+    Multicast share_a, share_b;
+  };
+  struct Load {
+    Routes routes;
+    Mbarrier& barrier;
+    template <class S>
+    WEFT_DEVICE void operator()(S, const auto& map, Multicast share, auto from, auto to) const {
+      copy(TmaLoad<typename S::Tma>{map, barrier, share}, from, to);
+    }
+  };
+  static WEFT_DEVICE Routes routes_of(const Params& /*params*/, const Load& load) { return load.routes; }
+  static WEFT_DEVICE Routes routes_of(const Params& params, const auto& /*fetch*/) {
+    const int rank = static_cast<int>(ptx::cluster_rank());
+    return {params.format.a, params.format.b, {params.cluster_n, rank}, {params.cluster_m, rank}};
+  }
+
   // (V,M,N) of the (row, column) of each sum
   static WEFT_DEVICE auto places(const Work& work, int thread) {
     const Tensor all = shifted(make_identity_tensor(Shape<int, int>{}), make_coord(work.row_shift, 0));

@@ -91,6 +91,13 @@ template <class First, class... Rest>
 struct OneOf {
   using Any = First;
 
+  template <class Alternative>
+  static constexpr int index = [] {
+    int before = 0;
+    (void)(std::is_same_v<Alternative, First> || ... || (++before, std::is_same_v<Alternative, Rest>));
+    return before;
+  }();
+
   template <size_t Bytes>
   static constexpr bool has_size =
       ((sizeof(typename First::Element) == Bytes) || ... || (sizeof(typename Rest::Element) == Bytes));

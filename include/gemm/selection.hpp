@@ -287,7 +287,7 @@ class Chooser {
 inline bool suits(Math math, const Problem& p, bool named) {
   // Below this K, FMA is as quick as splitting, and has less error than one truncated sum.
   constexpr int shortest_split_k = 128;
-  if (parts_of(math) > 1) return (named || p.k >= shortest_split_k) && p.k <= largest_extent / parts_of(math);
+  if (parts_of(math) > 1) return (named || p.k >= shortest_split_k) && p.k <= longest_split_k(math);
   if (math == Math::int4) return p.k % 2 == 0 && !needs_preparing(p.a, math) && !needs_preparing(p.b, math);
   return true;
 }

@@ -42,6 +42,19 @@ WEFT_DEVICE void mbarrier_arrive_remote(uint32_t barrier, uint32_t rank) {
   }
 }
 
+// The same at Scope::block, if `wanted`, and with no branch.
+WEFT_DEVICE void mbarrier_arrive_remote_if(bool wanted, uint32_t barrier, uint32_t rank) {
+#ifdef WEFT_EMULATED
+  if (wanted) mbarrier_arrive_remote(barrier, rank);
+#else
+  asm volatile(
+      "{ .reg .b32 r; .reg .pred p; setp.ne.b32 p, %2, 0; mapa.shared::cluster.u32 r, %0, %1;"
+      "@p mbarrier.arrive.shared::cluster.b64 _, [r]; }" ::"r"(barrier),
+      "r"(rank), "r"(int{wanted})
+      : "memory");
+#endif
+}
+
 // Returns once the phase of this parity has ended. On a fresh barrier, parity 1 passes and parity 0 blocks.
 // The loop is in PTX because a loop in C++ would be a divergent branch to the compiler.
 template <Scope S = Scope::block>
