@@ -27,6 +27,15 @@ using WgmmaC =
 template <int Rows, int K>
 using WgmmaShared = Layout<Shape<_128, Shape<Int<Rows>, Int<K>>>, Stride<_0, Stride<_1, Int<Rows>>>>;
 
+// The metadata of a sparse A, for 1 warp or 4: from (thread, nibble) to (row, group of four along K). Of 16-bit types
+// only half the threads are read, and the selector says which.
+template <int Packed, int Warps, int M = 16 * Warps>
+using Metadata = std::conditional_t<
+    Packed == 2,
+    Layout<Shape<Shape<_2, _2, _8, Int<Warps>>, Shape<_4, _2>>,
+           Stride<Stride<Int<4 * M>, _0, _1, _16>, Stride<Int<M>, _8>>>,
+    Layout<Shape<Shape<_2, _2, _8, Int<Warps>>, _8>, Stride<Stride<_8, Int<8 * M>, _1, _16>, Int<M>>>>;
+
 // One thread's M x N outer product, row by row.
 template <int M, int N>
 using FmaC = Layout<Shape<_1, Shape<Int<N>, Int<M>>>, Stride<_0, Stride<Int<M>, _1>>>;

@@ -58,6 +58,13 @@ struct Fma {
   }
 };
 
+// The depth of an atom's A. A sparse one has fewer columns than its k.
+template <class Atom>
+inline constexpr int depth_of_a = Atom::k;
+template <class Atom>
+  requires(Atom::kept > 0)
+inline constexpr int depth_of_a<Atom> = Atom::kept;
+
 // Copies of an atom side by side. Arrangement maps the place (m, n) of each copy to its number.
 template <class Atom, class Arrangement = Layout<Shape<_1, _1>>>
 struct TiledMma : Atom {
@@ -65,10 +72,11 @@ struct TiledMma : Atom {
   static constexpr int thread_count = Atom::threads * static_size<Arrangement>;
   using TileM = decltype(Int<Atom::m>{} * size<0>(Arrangement{}));
   using TileN = Int<Atom::m * Atom::n * static_size<Arrangement> / TileM::value>;
-  using TileA = Shape<TileM, Int<Atom::k>>;
+  using TileA = Shape<TileM, Int<depth_of_a<Atom>>>;
   using TileB = Shape<TileN, Int<Atom::k>>;
   using TileC = Shape<TileM, TileN>;
-  using ThreadValuesA = decltype(detail::lifted<value::mma_tv_a>({}, typename Atom::A{}, AtomShape{}, Arrangement{}));
+  using ThreadValuesA = decltype(detail::lifted<value::mma_tv_a>(
+      {}, typename Atom::A{}, Shape<Int<Atom::m>, Int<Atom::n>, Int<depth_of_a<Atom>>>{}, Arrangement{}));
   using ThreadValuesB = decltype(detail::lifted<value::mma_tv_b>({}, typename Atom::B{}, AtomShape{}, Arrangement{}));
   using ThreadValuesC = decltype(detail::lifted<value::mma_tv_c>({}, typename Atom::C{}, AtomShape{}, Arrangement{}));
 

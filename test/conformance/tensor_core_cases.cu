@@ -4,6 +4,7 @@
 #include <atoms/launch.hpp>
 #include <atoms/ptx/mbarrier.hpp>
 #include <atoms/ptx/mma.hpp>
+#include <atoms/ptx/sparse.hpp>
 #include <atoms/ptx/wgmma.hpp>
 #include <cmath>
 #include <cstring>
@@ -49,14 +50,27 @@ constexpr Spread uniform{"uniform", 0, 0, 0};
 template <class T>
 constexpr int words_each = std::is_same_v<T, double> ? 12 : 6;
 
-template <int M, int K, class A, class B>
+constexpr int dense = -1;  // in place of a selector
+
+// Valid metadata that differs from thread to thread.
+WEFT_DEVICE uint32_t own_metadata() {
+  uint32_t word = 0;
+  for (int i = 0; i < 8; ++i) word = word << 4 | (0xED9C84 >> random_bits(5, 8 * threadIdx.x + i) % 6 * 4 & 15);
+  return word;
+}
+
+template <int M, int K, class A, class B, int Selector>
 __global__ void multiply_in_warps([[maybe_unused]] const MmaWord<A>* as, [[maybe_unused]] const MmaWord<A>* bs,
                                   [[maybe_unused]] SumOf<A>* acc) {
-  if constexpr (WEFT_SM >= first_with_mma(M, K, type_of<A>)) {
+  if constexpr (WEFT_SM >= (Selector == dense ? first_with_mma(M, K, type_of<A>) : first_with_sparse_mma)) {
     const unsigned own = words_each<A> * threadIdx.x;
     SumOf<A> values[4];
     for (int i = 0; i < 4; ++i) values[i] = acc[4 * threadIdx.x + i];
-    mma<M, 8, K, A, B>(values, as + own, bs + own + words_each<A> * 2 / 3);
+    if constexpr (Selector == dense) {
+      mma<M, 8, K, A, B>(values, as + own, bs + own + words_each<A> * 2 / 3);
+    } else {
+      sparse_mma<A, Selector>(values, as + own, bs + own + 2, own_metadata());
+    }
     for (int i = 0; i < 4; ++i) acc[4 * threadIdx.x + i] = values[i];
   }
 }
@@ -66,9 +80,10 @@ std::string name_pair() {
   return name_of(type_of<A>) + (std::is_same_v<A, B> ? "" : std::string("_") + name_of(type_of<B>));
 }
 
-template <int K, class A, class B = A, int M = 16>
+template <int K, class A, class B = A, int M = 16, int Selector = dense>
 void add_mma(Cases& cases, Spread spread = uniform) {
-  const std::string shape = (M == 8 ? "m8k" : "k") + std::to_string(K);
+  const std::string shape =
+      (Selector != dense ? "sparse" + std::to_string(Selector) + "_" : "") + (M == 8 ? "m8k" : "k") + std::to_string(K);
   cases.push_back({"mma_" + shape + "_" + name_pair<A, B>() + "_" + spread.name, [=] {
                      using Word = MmaWord<A>;
                      constexpr int threads = 512;
@@ -77,7 +92,7 @@ void add_mma(Cases& cases, Spread spread = uniform) {
                      const auto b = random_values<B>(count, 1, spread);
                      auto acc = random_values<SumOf<A>>(
                          4 * threads, 2, {"", 2 * spread.least, std::min(2 * spread.most, 127), spread.special_period});
-                     launch(multiply_in_warps<M, K, A, B>, {.block = threads},
+                     launch(multiply_in_warps<M, K, A, B, Selector>, {.block = threads},
                             reinterpret_cast<const Word*>(a.device()), reinterpret_cast<const Word*>(b.device()),
                             acc.device());
                      return bytes_in(acc);
@@ -100,7 +115,7 @@ constexpr uint64_t descriptor(uint64_t start, uint64_t leading, uint64_t stride,
 
 enum class From : std::uint8_t { shared, shared_transposed, registers };
 
-template <int N, class T, From A, bool TransposedB, class TB>
+template <int N, class T, From A, bool TransposedB, class TB, int Selector>
 __global__ void __launch_bounds__(128)
     multiply_in_warpgroup([[maybe_unused]] const uint32_t* in, [[maybe_unused]] SumOf<T>* acc,
                           [[maybe_unused]] Descriptors d) {
@@ -115,8 +130,12 @@ __global__ void __launch_bounds__(128)
   WEFT_UNROLL
   for (int i = 0; i < N / 2; ++i) pin(values[i] = acc[i * 128 + threadIdx.x]);
   for (int i = 0; i < 4; ++i) pin(a[i] = in[i * 128 + threadIdx.x]);
+  uint32_t metadata = Selector == dense ? 0 : own_metadata();
+  pin(metadata);
   wgmma_fence();
-  if constexpr (A == From::registers) {
+  if constexpr (Selector != dense) {
+    sparse_wgmma<N, T, TransposedB, Selector>(values, d.a + start, d.b + start, metadata, d.accumulate);
+  } else if constexpr (A == From::registers) {
     wgmma<N, T, TB, TransposedB>(values, a, d.b + start, d.accumulate);
   } else {
     wgmma<N, T, TB, A == From::shared_transposed, TransposedB>(values, d.a + start, d.b + start, d.accumulate);
@@ -131,12 +150,12 @@ __global__ void __launch_bounds__(128)
 #endif
 }
 
-template <int N, class T, From A = From::shared, bool TransposedB = false, class TB = T>
+template <int N, class T, From A = From::shared, bool TransposedB = false, class TB = T, int Selector = dense>
 void add_wgmma(Cases& cases, const std::string& name, Descriptors descriptors, Spread spread = uniform) {
   cases.push_back({"wgmma_" + name, [=] {
                      const auto tile = random_values<T>(4 * tile_words / sizeof(T), 3, spread);
                      auto acc = random_values<SumOf<T>>(64 * N, 4, spread);
-                     launch(multiply_in_warpgroup<N, T, A, TransposedB, TB>,
+                     launch(multiply_in_warpgroup<N, T, A, TransposedB, TB, Selector>,
                             {.block = 128, .shared_bytes = sizeof(uint32_t) * tile_words},
                             reinterpret_cast<const uint32_t*>(tile.device()), acc.device(), descriptors);
                      return bytes_in(acc);
@@ -197,6 +216,26 @@ void add_integer_cases(Cases& cases) {
   add_mma<32, s4, u4, 8>(cases);
 }
 
+template <int N, class T, bool TransposedB, int Selector>
+void add_sparse_wgmma(Cases& cases, const std::string& name, Descriptors descriptors, Spread spread = uniform) {
+  add_wgmma<N, T, From::shared, TransposedB, T, Selector>(cases, "sparse_" + name, descriptors, spread);
+}
+
+void add_sparse_cases(Cases& cases) {
+  for (const Spread spread : {uniform, Spread{"wide", -12, 12, 0}, Spread{"special", 0, 0, 40}}) {
+    add_mma<32, f16, f16, 16, 0>(cases, spread);
+    add_mma<32, bf16, bf16, 16, 1>(cases, spread);
+    add_sparse_wgmma<16, f16, false, 1>(cases, std::string("f16_") + spread.name, usual, spread);
+  }
+  add_mma<64, s8, s8, 16, 0>(cases);
+  for (const int swizzle : {0, 64, 128}) {
+    const std::string name = "swizzle" + std::to_string(swizzle);
+    const Descriptors apart{descriptor(1024, 3072, 2048, swizzle), descriptor(4096, 2048, 1024, swizzle)};
+    add_sparse_wgmma<48, s8, false, 0>(cases, name + "_s8", apart);
+    add_sparse_wgmma<72, bf16, true, 0>(cases, name + "_n_major", apart);
+  }
+}
+
 }  // namespace
 
 void add_tensor_core_cases(Cases& cases) {
@@ -223,6 +262,7 @@ void add_tensor_core_cases(Cases& cases) {
   }
   add_fp8_cases(cases);
   add_integer_cases(cases);
+  add_sparse_cases(cases);
   add_every_width(cases, std::make_integer_sequence<int, 32>{});
   for (const int swizzle : {0, 32, 64, 128}) add_descriptor_cases(cases, swizzle);
   add_wgmma<128, bf16>(cases, "overwriting", {usual.a, usual.b, false});

@@ -43,12 +43,19 @@ void cp_async_wait(int pending);
 void ldmatrix(uint32_t* registers, int count, bool transposed, uint32_t row);
 void stmatrix(const uint32_t* registers, int count, bool transposed, uint32_t row);
 
+// One thread's part of the positions of a sparse A.
+struct Metadata {
+  uint32_t word = 0;
+  int selector = -1;  // for a dense A
+};
+
 struct Mma {
   int m, k;
   Type a, b;
   int first_capability;
 };
 void mma(const Mma& form, void* acc, const void* a, const void* b);
+void mma(const Mma& form, void* acc, const void* a, const void* b, Metadata metadata);
 
 struct Wgmma {
   int n;
@@ -59,6 +66,7 @@ struct Wgmma {
   bool operator==(const Wgmma&) const = default;
 };
 void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers);
+void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers, Metadata metadata);
 void wgmma_fence();
 void wgmma_commit();
 void wgmma_wait(int pending);

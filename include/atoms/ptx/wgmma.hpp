@@ -7,9 +7,10 @@ namespace weft::ptx {
 
 namespace detail {
 
-template <int N, class A, class B>
-inline constexpr Spelling wgmma_opcode = Spelling{} + "wgmma.mma_async.sync.aligned.m64n" + N + "k" +
-                                         int{32 / sizeof(A)} + suffix<SumOf<A>>() + suffix<A>() + suffix<B>();
+template <int N, class A, class B, bool Sparse>
+inline constexpr Spelling wgmma_opcode =
+    Spelling{} + (Sparse ? "wgmma.mma_async.sp" : "wgmma.mma_async") + ".sync.aligned.m64n" + N + "k" +
+    int{(Sparse ? 64 : 32) / sizeof(A)} + suffix<SumOf<A>>() + suffix<A>() + suffix<B>();
 
 // The signs of floating-point operands, and which 16-bit ones are transposed.
 template <class A, bool InRegisters, bool TransposedA, bool TransposedB>
@@ -45,26 +46,30 @@ inline constexpr Spelling wgmma_options = Spelling{} + (is_integer(type_of<A>) ?
   WEFT_CUT_1(232), WEFT_CUT_1(240), WEFT_CUT_1(248)
 #define WEFT_WGMMA \
   asm volatile("{ .reg .pred p; setp.ne.b32 p, %160, 0; %159 {" WEFT_ACCUMULATOR_LIST \
-               "}, %161 %162 /**/ %163 {%164,%165,%166,%167} /**/, %168, p%169; }" : WEFT_ACCUMULATORS : WEFT_CUTS, \
-               "C"(Text<wgmma_opcode<N, A, B>>::value), "r"(int{accumulate}), "C"(comment_if<InRegisters>), \
+               "}, %161 %162 /**/ %163 {%164,%165,%166,%167} /**/, %168%170, %171, %172/**/, p%169; }" \
+               : WEFT_ACCUMULATORS : WEFT_CUTS, \
+               "C"(Text<wgmma_opcode<N, A, B, sparse>>::value), "r"(int{accumulate}), "C"(comment_if<InRegisters>), \
                "l"(a_descriptor), "C"(comment_if<!InRegisters>), "r"(InRegisters ? a[0] : 0), \
                "r"(InRegisters ? a[1] : 0), "r"(InRegisters ? a[2] : 0), "r"(InRegisters ? a[3] : 0), \
-               "l"(b_descriptor), "C"(Text<wgmma_options<A, InRegisters, TransposedA, TransposedB>>::value))
+               "l"(b_descriptor), "C"(Text<wgmma_options<A, InRegisters, TransposedA, TransposedB>>::value), \
+               "C"(comment_if<!sparse>), "r"(metadata), "n"(Selector))
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
 
-template <int N, class A, class B, bool InRegisters, bool TransposedA, bool TransposedB>
-WEFT_DEVICE void wgmma(SumOf<A>* acc, const uint32_t* a, uint64_t a_descriptor, uint64_t b_descriptor,
-                       bool accumulate) {
-  constexpr bool integer = is_integer(type_of<A>);
+// With a Selector, it is the sparse form.
+template <int N, class A, class B, bool InRegisters, bool TransposedA, bool TransposedB, int Selector = -1>
+WEFT_DEVICE void wgmma(SumOf<A>* acc, const uint32_t* a, uint64_t a_descriptor, uint64_t b_descriptor, bool accumulate,
+                       uint32_t metadata = 0) {
+  constexpr bool integer = is_integer(type_of<A>), sparse = Selector >= 0;
   static_assert(N >= 8 && N <= 256 && N % 8 == 0, "wgmma's N is a multiple of 8 from 8 to 256");
   static_assert(!integer || N <= 32 || N % 16 == 0, "on integers, wgmma's N above 32 is a multiple of 16");
   static_assert(can_multiply(type_of<A>, type_of<B>) && bits_of(type_of<A>) >= 8 && sizeof(A) <= 4,
                 "wgmma takes two f16, two bf16, two tf32, two fp8 or two 8-bit integer operands");
   static_assert(sizeof(A) == 2 || !(TransposedA || TransposedB), "wgmma needs K-major operands unless they are 16-bit");
 #ifdef WEFT_EMULATED
-  emulator::wgmma({N, type_of<A>, type_of<B>, TransposedA, TransposedB, a_descriptor, b_descriptor, accumulate}, acc,
-                  a);
+  const emulator::Wgmma form = {N,           type_of<A>,   type_of<B>,   TransposedA,
+                                TransposedB, a_descriptor, b_descriptor, accumulate};
+  sparse ? emulator::wgmma(form, acc, a, {metadata, Selector}) : emulator::wgmma(form, acc, a);
 #else
   [[maybe_unused]] SumOf<A> spare = 0;
   if constexpr (integer) {

@@ -152,6 +152,7 @@ struct PendingWgmma {
   Wgmma form;
   std::array<void*, 128> acc{};
   std::vector<uint32_t> a_registers{};
+  std::vector<Metadata> metadata{};  // Of each thread, if A is sparse.
 };
 
 // Registers that a wgmma has used since the last fence, or is still using.

@@ -49,6 +49,12 @@ class Factors {
     }
   }
 
+  // Makes this a sparse A, whose number (m, k) is multiplied with B's at `position`.
+  void place(int m, int k, int position) {
+    positions_.resize(values_.size());
+    positions_[at(m, k)] = position;
+  }
+
   // The numbers whose k has `bit` set, or clear, converted to a type that holds them exactly.
   [[nodiscard]] Factors half(int bit, bool set, Type type) const {
     Factors part(type, width_, depth_ / 2);
@@ -68,7 +74,7 @@ class Factors {
   friend void accumulate_row(const Factors& a, int m, const Factors& b, s32* acc) {
     for (int n = 0; n < b.width_; ++n) {
       double sum = 0;
-      for (int k = 0; k < a.depth_; ++k) sum += a.values_[a.at(m, k)] * b.values_[b.at(n, k)];
+      for (int k = 0; k < a.depth_; ++k) sum += a.values_[a.at(m, k)] * b.values_[b.at(n, a.position(m, k))];
       acc[n] = static_cast<s32>(acc[n] + static_cast<int64_t>(sum));
     }
   }
@@ -83,6 +89,7 @@ class Factors {
   static constexpr int group = 8;  // Outputs computed side by side, which the compiler vectorises.
 
   [[nodiscard]] size_t at(int index, int k) const { return static_cast<size_t>(k) * width_ + index; }
+  [[nodiscard]] int position(int m, int k) const { return positions_.empty() ? k : positions_[at(m, k)]; }
 
   void put(size_t place, double value) {
     values_[place] = value;
@@ -138,8 +145,8 @@ class Factors {
     for (int k = 0; k < depth; ++k) {
       const double value = a.values_[a.at(m, k)];
       const double scale = a.scales_[a.at(m, k)];
-      const double* values = &b.values_[b.at(n, k)];
-      const double* scales = &b.scales_[b.at(n, k)];
+      const double* values = &b.values_[b.at(n, a.position(m, k))];
+      const double* scales = &b.scales_[b.at(n, a.position(m, k))];
       for (int j = 0; j < group; ++j) {
         top[j] = std::max(top[j], scale * scales[j]);
         plain[j] += value * values[j];
@@ -148,7 +155,7 @@ class Factors {
     for (int j = 0; j < group; ++j) unit[j] = (is_short ? 0x1p13 : 0x1p25) / top[j];
     for (int k = 0; k < depth; ++k) {
       const double value = a.values_[a.at(m, k)];
-      const double* values = &b.values_[b.at(n, k)];
+      const double* values = &b.values_[b.at(n, a.position(m, k))];
       for (int j = 0; j < group; ++j) sum[j] += truncated(value * values[j] * unit[j]);
     }
     for (int j = 0; j < group; ++j) {
@@ -172,6 +179,7 @@ class Factors {
   Type type_;
   int width_, depth_;
   std::vector<double> values_, scales_;
+  std::vector<int> positions_;
 };
 
 }  // namespace weft::emulator

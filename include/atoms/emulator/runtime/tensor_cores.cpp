@@ -19,6 +19,27 @@ void unpack(Factors& factors, int thread, const void* registers) {
   }
 }
 
+// A nibble has the two positions that a group of four keeps. Of 16-bit types, threads 32w + 4g + 2 selector + h have
+// groups 4h to 4h + 3: of row 16w + g in the low half, and of the row 8 further in the high. Of 8-bit ones, thread
+// 32w + 4g + 2h + r has groups 8h to 8h + 7 of row 16w + g + 8r.
+void place(Factors& a, const std::vector<Metadata>& metadata) {
+  for (int m = 0; m < a.width(); ++m) {
+    const int quad = m / 16 * 32 + m % 8 * 4;
+    const int lower = m % 16 / 8;
+    for (int group = 0; group < a.depth() / 2; ++group) {
+      const uint32_t nibble =
+          15 & (bits_of(a.type()) == 16
+                    ? metadata[quad + 2 * metadata[0].selector + group / 4].word >> (16 * lower + group % 4 * 4)
+                    : metadata[quad + group / 8 * 2 + lower].word >> group % 8 * 4);
+      if (nibble % 4 >= nibble / 4)
+        fail_here("invalid metadata",
+                  "the two positions of a group in row " + std::to_string(m) + " of a sparse A do not increase");
+      a.place(m, 2 * group, 4 * group + static_cast<int>(nibble % 4));
+      a.place(m, 2 * group + 1, 4 * group + static_cast<int>(nibble / 4));
+    }
+  }
+}
+
 // Thread 32w + 4g + q holds, as value i, row 16w + g + 8 (i / 2 % 2) and column 8 (i / 4) + 2q + i % 2.
 template <class Sum>
 void multiply_into(const Factors& a, const Factors& b, void* const* acc, bool accumulate) {
@@ -60,9 +81,10 @@ void multiply_fp8_in_warp(const Factors& a, const Factors& b, void* const* acc) 
 }
 
 // Calls visit(offset, index, k) for every 16 bytes of the operand's rows `first` to `last`. They hold the values from
-// (index, k) on: along K or, if the operand is transposed, along M or N. Here k counts 16 bits, whatever the type.
+// (index, k) on: along K or, if the operand is transposed, along M or N. Here k and `depth` count 16 bits, whatever the
+// type.
 template <class Visit>
-void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32_t last, Visit visit) {
+void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32_t last, uint32_t depth, Visit visit) {
   const auto field = [&](int bit) { return static_cast<uint32_t>(descriptor >> bit & 0x3fff) << 4; };
   const uint32_t start = field(0);
   const uint32_t leading = field(16);
@@ -71,7 +93,7 @@ void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32
   const uint32_t width = descriptor >> 62 == 0 ? 16 : 256U >> (descriptor >> 62);  // Of the swizzle; 16 for none.
   const bool is_swizzled = width > 16;
   for (uint32_t index = first; index < last; index += transposed ? 8 : 1) {
-    for (uint32_t k = 0; k < 16; k += transposed ? 1 : 8) {
+    for (uint32_t k = 0; k < depth; k += transposed ? 1 : 8) {
       uint32_t offset = start;
       if (transposed) {
         offset += 2 * index % width + 2 * index / width * (is_swizzled ? leading : stride);
@@ -85,16 +107,19 @@ void for_each_chunk(uint64_t descriptor, bool transposed, uint32_t first, uint32
 }
 
 void read_operand(Factors& factors, Block& block, uint64_t descriptor, bool transposed) {
-  for_each_chunk(descriptor, transposed, 0, factors.width(), [&](uint32_t offset, int index, int k) {
-    factors.set(index, k * factors.depth() / 16, data_at({&block, offset}), factors.depth() / 2, transposed);
-  });
+  const int bits = bits_of(factors.type());
+  for_each_chunk(descriptor, transposed, 0, factors.width(), factors.depth() * bits / 16,
+                 [&](uint32_t offset, int index, int k) {
+                   factors.set(index, k * 16 / bits, data_at({&block, offset}), 128 / bits, transposed);
+                 });
 }
 
 void execute(Block& block, const PendingWgmma& pending) {
   const Wgmma& form = pending.form;
   const int depth = 256 / bits_of(form.a);
   Factors a(form.a, 64, depth);
-  Factors b(form.b, form.n, depth);
+  Factors b(form.b, form.n, pending.metadata.empty() ? depth : 2 * depth);
+  if (!pending.metadata.empty()) place(a, pending.metadata);
   if (pending.a_registers.empty()) {
     read_operand(a, block, form.a_descriptor, form.transposed_a);
   } else {
@@ -118,9 +143,9 @@ void record_reads(Thread* threads, const PendingWgmma& pending) {
       record(leader, {leader.block, offset}, 16, access);
     };
     if (pending.a_registers.empty())
-      for_each_chunk(form.a_descriptor, form.transposed_a, first / 2, first / 2 + 16, read);
+      for_each_chunk(form.a_descriptor, form.transposed_a, first / 2, first / 2 + 16, 16, read);
     if (first == 0 || leader.clock != threads[first - 32].clock)
-      for_each_chunk(form.b_descriptor, form.transposed_b, 0, form.n, read);
+      for_each_chunk(form.b_descriptor, form.transposed_b, 0, form.n, pending.metadata.empty() ? 16 : 32, read);
   }
 }
 
@@ -140,28 +165,37 @@ void claim_accumulator(Thread& thread, const uint32_t* acc, int values) {
 
 }  // namespace
 
-void mma(const Mma& form, void* acc, const void* a, const void* b) {
+void mma(const Mma& form, void* acc, const void* a, const void* b) { mma(form, acc, a, b, {}); }
+
+void mma(const Mma& form, void* acc, const void* a, const void* b, Metadata metadata) {
   const Entry entry("this form of mma.sync", form.first_capability);
   struct Operands {
     void* acc;
     const void *a, *b;
-  } own{acc, a, b};
+    Metadata metadata;
+  } own{acc, a, b, metadata};
+  const bool sparse = metadata.selector >= 0;
   meet_warp(entry.thread, ~0U, "mma.sync", true, &own, [&](Thread* lanes) {
-    Factors left(form.a, form.m, form.k);
+    Factors left(form.a, form.m, sparse ? form.k / 2 : form.k);
     Factors right(form.b, 8, form.k);
     std::array<void*, 32> accumulators{};
+    std::vector<Metadata> positions;
     for (int lane = 0; lane < 32; ++lane) {
       const auto& operands = *static_cast<Operands*>(lanes[lane].operands);
       accumulators[lane] = operands.acc;
       unpack(left, lane, operands.a);
       unpack(right, lane, operands.b);
+      if (sparse) positions.push_back(operands.metadata);
     }
+    if (sparse) place(left, positions);
     if (is_fp8(form.a)) return multiply_fp8_in_warp(left, right, accumulators.data());
     multiply(left, right, accumulators.data(), true);
   });
 }
 
-void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers) {
+void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers) { wgmma(form, acc, a_registers, {}); }
+
+void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers, Metadata metadata) {
   const Entry entry("wgmma", 90);
   Thread& thread = entry.thread;
   claim_accumulator(thread, static_cast<const uint32_t*>(acc), form.n / 2);
@@ -169,7 +203,8 @@ void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers) {
     const Wgmma& form;
     void* acc;
     const uint32_t* a;
-  } own{form, acc, a_registers};
+    Metadata metadata;
+  } own{form, acc, a_registers, metadata};
   meet_warpgroup(thread, "wgmma", &own, [&](Thread* threads) {
     PendingWgmma pending{thread.wgmma_group, form};
     for (int i = 0; i < 128; ++i) {
@@ -178,6 +213,7 @@ void wgmma(const Wgmma& form, void* acc, const uint32_t* a_registers) {
         fail_here("divergent instruction",
                   "the shape or descriptors of this wgmma differ from those in " + describe(threads[i]));
       pending.acc[i] = operands.acc;
+      if (metadata.selector >= 0) pending.metadata.push_back(operands.metadata);
       if (a_registers != nullptr) pending.a_registers.insert(pending.a_registers.end(), operands.a, operands.a + 4);
     }
     record_reads(threads, pending);
