@@ -1,4 +1,4 @@
-// The epilogue of the persistent kernel for packed weights, whose accumulator is a tile of D transposed. Each warp
+// The epilogue of a persistent kernel whose accumulator is a tile of D transposed, as with packed weights. Each warp
 // turns its own 16 columns round with stmatrix, and sends them by TMA.
 #pragma once
 
@@ -71,7 +71,7 @@ class TransposingEpilogue {
     });
   }
 
-  WEFT_DEVICE void advance(const Work& /*work*/, bool /*all*/) {}
+  WEFT_DEVICE bool advance(const Work& /*work*/, bool /*all*/) { return false; }
   template <class Stages>
   WEFT_DEVICE void finish(Stages& /*stages*/) {
     ptx::bulk_wait_read<0>();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <layout/atoms.hpp>
 #include <layout/evaluate.hpp>
+#include <layout/operand.hpp>
 
 #include "laws.hpp"
 #include "reference_tables.hpp"
@@ -40,6 +41,16 @@ TEST(Atoms, EveryElementOfEveryAtomHasAHolder) {
       EXPECT_FALSE(std::ranges::any_of(figure.grid->cells, &std::string::empty, &Grid::Cell::text)) << atom.name;
     }
   }
+}
+
+// As the PTX manual has it: of 8-bit types, lane 4g + 2h + r has the metadata of groups 8h on in row g + 8r.
+TEST(Atoms, SparseOnesHaveHalfOfAAndItsMetadata) {
+  const auto operands = tiled_operands(find_atom("mma.sp.s8"), {.arrangement = layout_of("(2,1)")});
+  std::vector<std::string> shapes(operands.size());
+  std::ranges::transform(operands, shapes.begin(),
+                         [](const AtomOperand& x) { return x.name + explorer::shape_text(x.shape); });
+  EXPECT_THAT(shapes, testing::ElementsAre("A(32,32)", "B(8,64)", "C(32,8)", "E(32,16)"));
+  EXPECT_EQ(held(operands[3], 32 + 4 * 5 + 2 + 1, 0), 16 + 5 + 8 + 32 * 8);
 }
 
 // As the PTX manual has it: lane 8j + r names row r of matrix j, and lane 4r + p receives that row's pair p.

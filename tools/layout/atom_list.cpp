@@ -51,6 +51,31 @@ void add_wgmma(std::vector<Atom>& list, const std::string& sum, const std::strin
   (add(8 * (Eighths + 1), to_tree(WgmmaShared<8 * (Eighths + 1), k>{}), to_tree(WgmmaC<8 * (Eighths + 1)>{})), ...);
 }
 
+template <int Packed, int... Eighths>
+void add_sparse(std::vector<Atom>& list, const std::string& sum, const std::string& input, const std::string& element,
+                std::integer_sequence<int, Eighths...> /*widths*/) {
+  constexpr int k = 16 * Packed;
+  const std::string depth = "k" + std::to_string(k), types = "." + sum + "." + input + "." + input;
+  const auto operands = [](int m, int n, const value::Tree& a, const value::Tree& b, const value::Tree& c,
+                           const value::Tree& e) {
+    return std::vector<AtomOperand>{{"A", to_tree(make_shape(m, k / 2)), a},
+                                    {"B", to_tree(make_shape(n, k)), b},
+                                    {"C", to_tree(make_shape(m, n)), c},
+                                    {"E", to_tree(make_shape(m, k / 4)), e}};
+  };
+  list.push_back({"mma.sp.sync.aligned.m16n8" + depth + ".row.col" + types + "." + sum,
+                  "SparseMmaSync<" + element + ">",
+                  operands(16, 8, to_tree(MmaA<k / 2, Packed>{}), to_tree(MmaB<k, Packed>{}), to_tree(MmaC{}),
+                           to_tree(Metadata<Packed, 1>{}))});
+  const auto add = [&](int n, const value::Tree& b, const value::Tree& c) {
+    if (sum == "s32" && n > 32 && n % 16 != 0) return;
+    list.push_back({"wgmma.mma_async.sp.sync.aligned.m64n" + std::to_string(n) + depth + types,
+                    "SparseWgmma<" + element + ", " + std::to_string(n) + ">",
+                    operands(64, n, to_tree(WgmmaShared<64, k / 2>{}), b, c, to_tree(Metadata<Packed, 4>{}))});
+  };
+  (add(8 * (Eighths + 1), to_tree(WgmmaShared<8 * (Eighths + 1), k>{}), to_tree(WgmmaC<8 * (Eighths + 1)>{})), ...);
+}
+
 template <int M, int N>
 Atom fma() {
   return mma_atom<Own<1, M>, Own<1, N>, FmaC<M, N>>("fma.m" + std::to_string(M) + "n" + std::to_string(N),
@@ -114,6 +139,9 @@ std::vector<Atom> make_atoms() {
     list.push_back(mma_sync<16, 32, 8>("s32", input, input));
     list.push_back(mma_sync<16, 64, 8>("s32", input, input));
   }
+  add_sparse<2>(list, "f32", "f16", "__half", widths);
+  add_sparse<2>(list, "f32", "bf16", "__nv_bfloat16", widths);
+  add_sparse<4>(list, "s32", "s8", "s8", widths);
   add_matrix_copies<1, false>(list);
   add_matrix_copies<2, false>(list);
   add_matrix_copies<4, false>(list);
@@ -145,7 +173,8 @@ const Atom& find_atom(const std::string& name) {
   for (const Atom& atom : atoms()) {
     const auto parts = parts_of(atom.name);
     if (atom.name == name) return atom;
-    if (std::ranges::includes(parts, wanted) && parts.count("trans") == wanted.count("trans")) matches.push_back(&atom);
+    const auto agrees_on = [&](const char* form) { return parts.count(form) == wanted.count(form); };
+    if (std::ranges::includes(parts, wanted) && agrees_on("trans") && agrees_on("sp")) matches.push_back(&atom);
   }
   if (matches.empty()) throw Error("no atom is named '%.200s'; atom --list names them", name.c_str());
   // Names that differ only in their types have the same picture.

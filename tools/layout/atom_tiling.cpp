@@ -19,20 +19,26 @@ std::vector<AtomOperand> tile_mma(Context& c, const Atom& atom, const std::optio
   if (!arrangement) return operands;
   const Num m = operands[0].shape.leaves[0].extent;
   const Num n = operands[1].shape.leaves[0].extent;
-  const Num k = operands[0].shape.leaves[1].extent;
-  const Tree extents = to_tree(make_shape(m.factor, n.factor, k.factor));
   const Tree counts = mode_sizes(c, padded(*arrangement, 2));
-  const Num tile_m = c.mul(m, counts.leaves[0].extent);
-  const Num tile_n = c.mul(n, counts.leaves[1].extent);
-  return {{"A", shape_of(tile_m, k), mma_tv_a(c, operands[0].thread_values, extents, *arrangement)},
-          {"B", shape_of(tile_n, k), mma_tv_b(c, operands[1].thread_values, extents, *arrangement)},
-          {"C", shape_of(tile_m, tile_n), mma_tv_c(c, operands[2].thread_values, extents, *arrangement)}};
+  for (AtomOperand& operand : operands) {
+    // The depth is the operand's own, since those of a sparse MMA differ. Its E is tiled as A is.
+    const Num depth = operand.shape.leaves[1].extent;
+    const Tree extents = to_tree(make_shape(m.factor, n.factor, depth.factor));
+    const Num tile_m = c.mul(m, counts.leaves[0].extent);
+    const Num tile_n = c.mul(n, counts.leaves[1].extent);
+    const auto tile = operand.name == "B" ? value::mma_tv_b : operand.name == "C" ? value::mma_tv_c : value::mma_tv_a;
+    operand.thread_values = tile(c, operand.thread_values, extents, *arrangement);
+    operand.shape = shape_of(operand.name == "B" ? tile_n : tile_m, operand.name == "C" ? tile_n : depth);
+  }
+  return operands;
 }
 
 const AtomOperand& named(const std::vector<AtomOperand>& operands, const std::string& name) {
   const auto found = std::ranges::find(operands, name, &AtomOperand::name);
   if (found != operands.end()) return *found;
-  throw Error("--operand must be %s here", operands.size() == 3 ? "A, B or C" : "S or D");
+  throw Error("--operand must be %s here", operands.size() == 4   ? "A, B, C or E"
+                                           : operands.size() == 3 ? "A, B or C"
+                                                                  : "S or D");
 }
 
 // One instruction, drawn as it lies in memory: a row for each thread that names one.

@@ -16,9 +16,9 @@ struct AtomOperand {
 struct Atom {
   std::string name;
   std::string type;                   // the C++ atom; empty where the library has only the layouts
-  std::vector<AtomOperand> operands;  // A, B and C of an MMA; S and D of a copy, as places on its register side
+  std::vector<AtomOperand> operands;  // A, B, C and, if sparse, E of an MMA; S and D of a copy, on its register side
 
-  [[nodiscard]] bool is_mma() const { return operands.size() == 3; }
+  [[nodiscard]] bool is_mma() const { return operands.size() >= 3; }
 };
 
 const std::vector<Atom>& atoms();
