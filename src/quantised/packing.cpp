@@ -1,24 +1,14 @@
 // Packed weights: writing, checking and reading them. docs/quantised.md gives the format byte by byte.
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
 #include <cstring>
 
+#include "../stored.hpp"
 #include "checks.hpp"
 
 namespace weft {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "the format is little-endian");
-
-using Magic = std::array<char, 8>;
-constexpr Magic magic = {'W', 'E', 'F', 'T', '-', 'Q', 'W', '\n'};
-
 struct Header {
-  Magic magic;
-  uint32_t version;
-  uint32_t checksum;  // of everything after it
+  library::StoredPrefix prefix;
   int64_t k, n;
   std::int32_t bits, group_size;
   uint32_t is_bf16, has_zero_points;
@@ -26,29 +16,8 @@ struct Header {
 };
 static_assert(sizeof(Header) == packing::header_bytes);
 
-// The CRC-32 of zlib and PNG, eight bytes at a time.
-uint32_t checksum_of(std::span<const std::byte> packed) {
-  static const auto tables = [] {
-    std::array<std::array<uint32_t, 256>, 8> result = {};
-    for (uint32_t byte = 0; byte < 256; ++byte) {
-      uint32_t crc = byte;
-      for (auto& table : result) {
-        for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0xEDB88320;
-        table[byte] = crc;
-      }
-    }
-    return result;
-  }();
-  uint32_t crc = ~0U;
-  for (size_t at = offsetof(Header, k); at < packed.size(); at += 8) {  // every section is a multiple of 8 bytes
-    uint64_t word = 0;
-    std::memcpy(&word, &packed[at], 8);
-    word ^= crc;
-    crc = 0;
-    for (int i = 0; i < 8; ++i) crc ^= tables[7 - i][word >> 8 * i & 0xFF];
-  }
-  return ~crc;
-}
+constexpr library::StoredFormat<Header> stored = {
+    "packed weights", {'W', 'E', 'F', 'T', '-', 'Q', 'W', '\n'}, packing::version};
 
 // visit(index among the row-major values, byte, shift within it)
 template <int Bits, class Visit>
@@ -101,36 +70,21 @@ std::vector<std::byte> pack_weights(const QuantisedWeights& weights, Where where
     std::memcpy(&packed[scale], &bits, sizeof bits);
     if (format.zero_points) packed[zero] = std::byte{weights.zeros[i]};
   });
-  Header header = {magic,
-                   packing::version,
-                   0,
-                   format.k,
-                   format.n,
-                   format.bits,
-                   format.group_size,
-                   format.type == Type::bf16 ? 1U : 0U,
-                   format.zero_points ? 1U : 0U,
-                   {}};
-  std::memcpy(packed.data(), &header, sizeof header);
-  header.checksum = checksum_of(packed);
-  std::memcpy(packed.data(), &header, sizeof header);
+  stored.seal({{},
+               format.k,
+               format.n,
+               format.bits,
+               format.group_size,
+               format.type == Type::bf16 ? 1U : 0U,
+               format.zero_points ? 1U : 0U,
+               {}},
+              packed);
   return packed;
 }
 
 WeightFormat check_weights(std::span<const std::byte> packed, Where where) {
-  Header header = {};
-  std::ranges::copy(packed.first(std::min(packed.size(), sizeof header)), reinterpret_cast<std::byte*>(&header));
-  if (packed.size() >= sizeof magic && header.magic != magic)
-    refuse(where, "these are not packed weights: they do not start with WEFT-QW");
-  if (header.version > packing::version) {
-    refuse(where,
-           "the packed weights are in version %lld of the format, and this release reads up to %lld; upgrade Weft",
-           header.version, packing::version);
-  }
-  if (packed.size() < sizeof header)
-    refuse(where, "the packed weights are cut short: %lld bytes, and the header alone has %lld", packed.size(),
-           sizeof header);
-  if (header.version == 0 || header.is_bf16 > 1 || header.has_zero_points > 1 ||
+  const Header header = stored.open(packed, where);
+  if (header.prefix.version == 0 || header.is_bf16 > 1 || header.has_zero_points > 1 ||
       header.reserved != decltype(header.reserved){}) {
     refuse(where, "the packed weights are damaged: the header has a version, type or flag that does not exist");
   }
@@ -141,14 +95,7 @@ WeightFormat check_weights(std::span<const std::byte> packed, Where where) {
                                header.is_bf16 == 1 ? Type::bf16 : Type::f16,
                                header.has_zero_points == 1};
   library::check_format(format, "the packed weights are damaged", where);
-  if (const auto size = static_cast<int64_t>(packed.size()); size != format.packed_bytes()) {
-    refuse(where,
-           size < format.packed_bytes() ? "the packed weights are cut short: %lld bytes, but the header calls for %lld"
-                                        : "the packed weights are too long: %lld bytes, but the header calls for %lld",
-           size, format.packed_bytes());
-  }
-  if (const uint32_t found = checksum_of(packed); found != header.checksum)
-    refuse(where, "the packed weights are damaged: their checksum is %08llx, not %08llx", found, header.checksum);
+  stored.check_whole(header, format.packed_bytes(), packed, where);
   return format;
 }
 

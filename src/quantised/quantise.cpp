@@ -3,6 +3,7 @@
 #include <cmath>
 #include <gemm/problem.hpp>
 
+#include "../stored.hpp"
 #include "checks.hpp"
 
 namespace weft {
@@ -29,11 +30,7 @@ void check_source(const AnyMatrix& b, const WeightFormat& format) {
     throw Error("B is %lld x %lld, but the format says %lld x %lld", LongLong{b.rows}, LongLong{b.columns},
                 LongLong{format.k}, LongLong{format.n});
   }
-  if (b.empty()) return;
-  detail::check_address("B", b.data, bytes_of(b.type));
-  cudaPointerAttributes attributes{};
-  if (cudaPointerGetAttributes(&attributes, b.data) != cudaSuccess) cudaGetLastError();  // there may be no GPU
-  if (attributes.type == cudaMemoryTypeDevice) throw Error("B at %p is device memory; it must be on the host", b.data);
+  library::check_on_host("B", b);
 }
 
 // The levels span the group's numbers and 0, which stays exact.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "../device.hpp"
+#include "../pieces.hpp"
 #include "../scratch.hpp"
 #include "checks.hpp"
 #include "kernels.hpp"
@@ -149,21 +150,11 @@ void gemm(const AnyMatrix& a, const PackedWeights& b, const AnyMatrix& d, const 
     }
   }
   QuantisedChoice choice = choose_fallback(problem.swapped(), device.facts, options);
-  if (const int pieces = choice.dealing.global_pieces; pieces > 1) {
-    const bool by_rows = d.order == Order::row;
-    AnyMatrix sums = pieces_of(by_rows ? problem : problem.swapped(), Math::half, pieces, nullptr);
-    sums.data = scratch(packed_bytes(sums));
-    if (sums.data != nullptr) {
-      Problem product = problem;
-      product.c = product.d = by_rows ? sums : sums.transposed();
-      product.alpha = 1;
-      product.beta = 0;
-      run(product, b, choice, context);
-      return launch_sum(problem, product.d, pieces, context);
-    }
-    choice.dealing.global_pieces = 1;
-  }
-  run(problem, b, choice, context);
+  multiply_in_pieces(problem, Math::half, choice.dealing.global_pieces, context, scratch,
+                     [&](const Problem& product, int pieces) {
+                       choice.dealing.global_pieces = pieces;
+                       run(product, b, choice, context);
+                     });
 }
 
 }  // namespace weft
