@@ -75,17 +75,25 @@ inline bool is_new_request(const void* kernel, size_t shared_bytes) {
   return true;
 }
 
+struct LaunchAttributes {
+  cudaLaunchAttribute list[2];
+  unsigned count = 0;
+
+  explicit LaunchAttributes(const Launch& l) {
+    if (l.cluster.x * l.cluster.y * l.cluster.z != 1) {
+      list[count].id = cudaLaunchAttributeClusterDimension;
+      list[count++].val.clusterDim = {l.cluster.x, l.cluster.y, l.cluster.z};
+    }
+    if (l.programmatic) {
+      list[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+      list[count++].val.programmaticStreamSerializationAllowed = 1;
+    }
+  }
+};
+
 inline void launch_on_device(const void* kernel, const Launch& l, void** arguments) {
-  cudaLaunchAttribute attributes[2];
-  cudaLaunchConfig_t config{l.grid, l.block, l.shared_bytes, l.stream, attributes, 0};
-  if (l.cluster.x * l.cluster.y * l.cluster.z != 1) {
-    attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
-    attributes[config.numAttrs++].val.clusterDim = {l.cluster.x, l.cluster.y, l.cluster.z};
-  }
-  if (l.programmatic) {
-    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
-  }
+  LaunchAttributes attributes(l);
+  const cudaLaunchConfig_t config{l.grid, l.block, l.shared_bytes, l.stream, attributes.list, attributes.count};
   if (l.shared_bytes > 48 * 1024 && is_new_request(kernel, l.shared_bytes)) allow_large_shared(kernel, l);
   cudaError_t status = cudaLaunchKernelExC(&config, kernel, arguments);
   // Static shared memory also counts towards the 48 KiB, and a device reset forgets the opt-in.

@@ -36,10 +36,9 @@ void launch_grouped_gemm(std::span<const Problem> products, const Groups& groups
     params.mainloop.of[i] = Loop::make_params(products[i], {}, context.where);
     params.epilogue.of[i] = Stock::make_params(products[i], {}, nullptr, context.where);
   }
-  launch(gemm_entry<Kernel>,
-         {dim3(params.scheduler.blocks), dim3(Kernel::threads), sizeof(typename Kernel::Storage), context.stream,
-          dim3(1), context.overlaps, context.where},
-         params);
+  relaunch<gemm_entry<Kernel>>({dim3(params.scheduler.blocks), dim3(Kernel::threads), sizeof(typename Kernel::Storage),
+                                context.stream, dim3(1), context.overlaps, context.where},
+                               params);
 }
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 // A kernel is a struct with `threads`, `blocks_per_sm`, `is_compiled`, Params, make_params, Storage and run.
 #pragma once
 
+#include "../atoms/relaunch.hpp"
 #include "../tensor/tensor.hpp"
 #include "launch_context.hpp"
 #include "scheduler.hpp"
@@ -49,17 +50,17 @@ __global__ void __launch_bounds__(Kernel::is_compiled ? Kernel::threads : 1, Ker
 template <class Kernel>
 void launch_threads(int64_t count, const typename Kernel::Params& params, const LaunchContext& context) {
   const auto blocks = static_cast<unsigned>(ceil_div(count, Kernel::threads));
-  launch(gemm_entry<Kernel>,
-         {dim3(blocks), dim3(Kernel::threads), 0, context.stream, dim3(1), context.overlaps, context.where}, params);
+  relaunch<gemm_entry<Kernel>>(
+      {dim3(blocks), dim3(Kernel::threads), 0, context.stream, dim3(1), context.overlaps, context.where}, params);
 }
 
 template <Config config, class Kernel, class... Extra>
 void launch_gemm(const Problem& problem, const Dealing& dealing, const LaunchContext& context, const Extra&... extra) {
   const Schedule schedule = make_schedule(problem, config.tile, dealing);
-  launch(gemm_entry<Kernel>,
-         {dim3(schedule.blocks()), dim3(Kernel::threads), sizeof(typename Kernel::Storage), context.stream,
-          dim3(dealing.cluster_size()), context.overlaps, context.where},
-         Kernel::make_params(problem, dealing, schedule, context.workspace, context.where, extra...));
+  relaunch<gemm_entry<Kernel>>(
+      {dim3(schedule.blocks()), dim3(Kernel::threads), sizeof(typename Kernel::Storage), context.stream,
+       dim3(dealing.cluster_size()), context.overlaps, context.where},
+      Kernel::make_params(problem, dealing, schedule, context.workspace, context.where, extra...));
 }
 
 }  // namespace weft

@@ -83,6 +83,14 @@ inline void check_address(const char* name, const void* address, int alignment) 
 }
 
 inline void check_on_device(const char* name, const void* address) {
+#ifndef WEFT_EMULATED
+  // The driver answers for the usual case in half the runtime's time.
+  static const auto attribute_of = driver_function<int(unsigned*, int, const void*)>("cuPointerGetAttribute");
+  constexpr int memory_type = 2, device_memory = 2;
+  if (unsigned type = 0;
+      attribute_of != nullptr && attribute_of(&type, memory_type, address) == 0 && type == device_memory)
+    return;
+#endif
   cudaPointerAttributes attributes{};
   if (const cudaError_t status = cudaPointerGetAttributes(&attributes, address); status != cudaSuccess) {
     cudaGetLastError();

@@ -22,6 +22,15 @@ inline void check_cuda(cudaError_t status, const char* action, Where where = {})
   throw Error("could not %s: %s%s", action, no_gpu ? "no usable GPU: " : "", cudaGetErrorString(status)).at(where);
 }
 
+// A function of the driver as of CUDA 12.0, or null. Asking the runtime for it spares users a link to libcuda.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* function = nullptr;
+  if (cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableLegacyStream, nullptr) != cudaSuccess)
+    cudaGetLastError();
+  return reinterpret_cast<Function*>(function);
+}
+
 inline int device_attribute(cudaDeviceAttr attribute, int device, Where where = {}) {
   int answer = 0;
   check_cuda(cudaDeviceGetAttribute(&answer, attribute, device), "query the GPU", where);

@@ -32,11 +32,10 @@ void launch_quantised(const Problem& problem, const PackedWeights& weights, cons
   if constexpr (hopper) {
     if (company == Company::own_blocks && params.mainloop.stages > 5) params.mainloop.stages = 5;
   }
-  launch(gemm_entry<Kernel>,
-         {dim3(schedule.blocks()), dim3(Kernel::threads),
-          company == Company::none && bytes < more_than_half ? more_than_half : bytes, context.stream,
-          dim3(dealing.cluster_size()), context.overlaps, context.where},
-         params);
+  relaunch<gemm_entry<Kernel>>({dim3(schedule.blocks()), dim3(Kernel::threads),
+                                company == Company::none && bytes < more_than_half ? more_than_half : bytes,
+                                context.stream, dim3(dealing.cluster_size()), context.overlaps, context.where},
+                               params);
 }
 
 template void launch_quantised<WEFT_KERNEL>(const Problem&, const PackedWeights&, const Dealing&, Company,

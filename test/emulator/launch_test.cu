@@ -3,6 +3,7 @@
 
 #include <atoms/launch.hpp>
 #include <atoms/ptx/tensor_map.hpp>
+#include <atoms/relaunch.hpp>
 #include <string>
 #include <support/errors.hpp>
 #include <tensor/buffer.hpp>
@@ -50,6 +51,48 @@ TEST(Launch, RefusesImpossibleShapes) {
               refused_with("clusters of (2,1,1)"));
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
 }
+
+struct Addition {
+  int* total;
+  int shared_bytes;
+};
+
+__global__ void add_through_shared(Addition addition) {
+  auto* shared = &dynamic_shared<char>();
+  shared[addition.shared_bytes - 1] = 1;
+  atomicAdd(addition.total, shared[addition.shared_bytes - 1]);
+}
+
+void expect_relaunches(int shared_bytes) {
+  Buffer<int> total(1);
+  total.fill(0);
+  for (const int blocks : {1, 20, 300})
+    relaunch<add_through_shared>({.grid = dim3(blocks), .shared_bytes = static_cast<size_t>(shared_bytes)},
+                                 Addition{total.device(), shared_bytes});
+  total.download();
+  EXPECT_EQ(total[0], 321) << shared_bytes;
+}
+
+TEST(Relaunch, FollowsEachLaunchAndThread) {
+  for (const int shared_bytes : {16, 50000, 16}) expect_relaunches(shared_bytes);
+  std::thread(expect_relaunches, 50000).join();
+}
+
+TEST(Relaunch, RefusesAsLaunchDoes) {
+  expect_relaunches(16);
+  EXPECT_THAT([] { relaunch<add_through_shared>({.block = 2048}, Addition{}); },
+              refused_with("launch_test.cu", "(2048,1,1) threads"));
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  expect_relaunches(16);
+}
+
+#ifndef WEFT_EMULATED
+TEST(Relaunch, OutlivesADeviceReset) {
+  expect_relaunches(50000);
+  ASSERT_EQ(cudaDeviceReset(), cudaSuccess);
+  expect_relaunches(50000);
+}
+#endif
 
 TEST(TensorMap, NamesTheBrokenRule) {
   Buffer<char> memory(4096);

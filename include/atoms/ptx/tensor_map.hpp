@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "../../layout/error.hpp"
+#include "../../tensor/cuda_status.hpp"
 #include "base.hpp"
 
 namespace weft::ptx {
@@ -64,13 +64,9 @@ using EncodeTiled = int (*)(TensorMap*, int type, uint32_t rank, const void* bas
                             const uint64_t* strides, const uint32_t* box, const uint32_t* element_strides,
                             int interleave, int swizzle, int l2_promotion, int fill);
 
-// Asking the runtime for the function spares users a link to libcuda.
 inline void* find_encoder(const char* name, Where where) {
-  void* function = nullptr;
-  cudaDriverEntryPointQueryResult found{};
-  const cudaError_t status = cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &found);
-  if (status != cudaSuccess || found != cudaDriverEntryPointSuccess)
-    throw Error("TMA needs a driver for CUDA 12 or later: %s", cudaGetErrorString(status)).at(where);
+  void* const function = driver_function<void>(name);
+  if (function == nullptr) refuse(where, "TMA needs a GPU with a driver for CUDA 12 or later");
   return function;
 }
 
