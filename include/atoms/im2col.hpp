@@ -28,7 +28,7 @@ struct Im2colLoad {
     ptx::TensorMapDescription description = {
         images.data().get(), bytes, rank, {}, {}, {TileT::line, TileT::lines, 1, 1, 1}};
     [&]<int... I>(detail::Indices<I...>) {
-      const auto dimension = [&](int mode) { return mode < rank ? mode : rank - 1; };
+      const auto dimension = [&](int mode) { return mode == 4 && rank == 4 ? 3 : mode; };
       ((description.extents[dimension(I)] = size<I>(images),
         description.byte_strides[dimension(I)] = size<I>(images) == 1 ? 16 : int64_t{stride<I>(images)} * bytes),
        ...);

@@ -44,46 +44,56 @@ void for_each_reduction(PortList<Kinds...>, Visit visit) {
   (consider(Kinds{}), ...);
 }
 
-template <Config config, class Kernel, bool StreamK, class Program>
-void launch_fused(const Program& program, const Problem& problem, FusionOperands operands, const GemmOptions& options,
-                  Where where) {
+// launch(call, workspace) starts the kernel that runs the program. The workspace has `own_bytes` for that, and then
+// the parts of each reduction.
+template <Config config, class Program, class Launch>
+void run_fusion(const Program& program, const Problem& problem, FusionOperands operands, size_t own_bytes,
+                const GemmOptions& options, const LaunchContext& context, Launch launch) {
   constexpr int strip = config.persistent ? config.tile.n : FusedWriter<Program>::strip_for(config.tile.n);
-  constexpr bool prepares = config.math != Math::half;
-  auto [dealing, context] = problem.empty() ? Deal{{}, {options.stream, false, nullptr, where}}
-                                            : deal<config, Kernel>(problem, options, where);
-  dealing.stream_k = StreamK && config.persistent && problem.has_product() && !problem.empty();
-  Preparation preparation = {};
-  if constexpr (prepares) {
-    if (problem.has_product() && !problem.empty()) preparation = Preparation::of(problem, config);
-  }
-
-  // The workspace has the prepared operands, stream-K's sums, and the parts of each reduction.
   size_t starts[Program::Ports::count] = {};
-  size_t bytes = preparation.bytes + (dealing.stream_k ? round_up(stream_k_bytes(config, dealing), 256) : 0);
+  size_t bytes = own_bytes;
   for_each_reduction(typename Program::Ports{}, [&](int i, auto /*kind*/) {
     starts[i] = bytes;
     bytes += ReductionParts(problem, operands.list[i], strip).bytes();
   });
-  const Scratch scratch(bytes, problem, options, where);
-  if (bytes > 0 && options.workspace.data != nullptr) check_workspace(operands, {scratch.data, bytes}, where);
-  context.workspace = scratch.data + preparation.bytes;
+  const Scratch scratch(bytes, problem, options, context.where);
+  if (bytes > 0 && options.workspace.data != nullptr) check_workspace(operands, {scratch.data, bytes}, context.where);
 
   if (!problem.empty()) {
     FusedCall<Program> call(program, problem, operands.list, Program::gating == Gating::always);
     for_each_reduction(typename Program::Ports{}, [&](int i, auto /*kind*/) {
       call.fusion.ports[i].operand = ReductionParts(problem, operands.list[i], strip).at(scratch.data + starts[i]);
     });
-    if constexpr (prepares) {
-      const Problem prepared = prepared_problem(problem, config.math, preparation, scratch.data);
-      if (preparation.bytes > 0) PrepareKernelFor<config.math>::launch(prepared, preparation, context);
-      launch_gemm<config, Kernel>(prepared, dealing, context, call);
-    } else {
-      launch_gemm<config, Kernel>(problem, dealing, context, call);
-    }
+    launch(call, scratch.data);
   }
-  for_each_reduction(typename Program::Ports{}, [&, &context = context]<class Kind>(int i, Kind) {
+  for_each_reduction(typename Program::Ports{}, [&]<class Kind>(int i, Kind) {
     auto* const totals = static_cast<float*>(const_cast<void*>(operands.list[i].matrix.data));
     TotalKernel<Kind::how>::launch({problem, operands.list[i], strip}, scratch.data + starts[i], totals, context);
+  });
+}
+
+template <Config config, class Kernel, bool StreamK, class Program>
+void launch_fused(const Program& program, const Problem& problem, FusionOperands operands, const GemmOptions& options,
+                  Where where) {
+  constexpr bool prepares = config.math != Math::half;
+  Deal how = problem.empty() ? Deal{{}, {options.stream, false, nullptr, where}}
+                             : deal<config, Kernel>(problem, options, where);
+  how.dealing.stream_k = StreamK && config.persistent && problem.has_product() && !problem.empty();
+  Preparation preparation = {};
+  if constexpr (prepares) {
+    if (problem.has_product() && !problem.empty()) preparation = Preparation::of(problem, config);
+  }
+  const size_t bytes =
+      preparation.bytes + (how.dealing.stream_k ? round_up(stream_k_bytes(config, how.dealing), 256) : 0);
+  run_fusion<config>(program, problem, operands, bytes, options, how.context, [&](const auto& call, char* workspace) {
+    how.context.workspace = workspace + preparation.bytes;
+    if constexpr (prepares) {
+      const Problem prepared = prepared_problem(problem, config.math, preparation, workspace);
+      if (preparation.bytes > 0) PrepareKernelFor<config.math>::launch(prepared, preparation, how.context);
+      launch_gemm<config, Kernel>(prepared, how.dealing, how.context, call);
+    } else {
+      launch_gemm<config, Kernel>(problem, how.dealing, how.context, call);
+    }
   });
 }
 

@@ -1,0 +1,133 @@
+// The TMA mainloop with one operand gathered by im2col loads: a K-major A, or else, for the weight gradient, B.
+#pragma once
+
+#include "../atoms/im2col.hpp"
+#include "conv_lowering.hpp"
+#include "conv_phases.hpp"
+#include "mainloop_tma.hpp"
+
+namespace weft {
+
+template <Config config, class Formats>
+struct ConvTmaMainloop : TmaMainloop<config, Formats> {
+  using Stock = TmaMainloop<config, Formats>;
+  using Storage = typename Stock::Storage;
+  using Ring = typename Stock::Ring;
+  using T = typename Stock::AnyElement;
+  template <Major major, int Rows>
+  using Side = typename Stock::template Side<T, major, Rows>;
+  static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, tile_k = config.tile.k;
+  static constexpr bool takes_phases = !config.persistent;
+  using Pixels = Im2colLoad<typename Side<Major::k, tile_m>::Tma>;
+  using Chunk = Side<Major::mn, weight_chunk>;
+
+  struct Params : Stock::Params {
+    Gather gather;
+    int rank, chunks_of_b;
+  };
+
+  // The gathered operand is never multicast.
+  static Params make_params(const Problem& p, const Dealing& dealing, Where where, const Gather& gather) {
+    Problem unloaded = p;
+    unloaded.k = 0;
+    Params params = {Stock::make_params(unloaded, dealing, where), gather, gather.im2col_rank(),
+                     ceil_div(p.n, weight_chunk)};
+    if (!p.has_product()) return params;
+    const auto encode = [&]<class S>(S, const AnyMatrix& x, int shares) {
+      const auto [rows, columns, taps] = Shape<int, int, int>(x.rows, x.columns, x.batch_count);
+      return S::Tma::encode(Operand::of(x).batch<const T, S::major>(rows, columns, taps), shares, where);
+    };
+    Formats::MajorsA::visit_on_host(params.format.a, [&]<class A>(A) {
+      if constexpr (A::major == Major::k) {
+        params.a = Pixels::encode(images_of<T>(gather), gather.walk(), params.rank, where);
+        Formats::MajorsB::visit_on_host(
+            params.format.b, [&]<class B>(B) { params.b = encode(Side<B::major, tile_n>{}, p.b, dealing.cluster_m); });
+      } else {
+        params.a = encode(Side<Major::mn, tile_m>{}, p.a, dealing.cluster_n);
+        params.b = Im2colLoad<typename Chunk::Tma>::encode(images_of<T>(gather), gather.walk(), params.rank, where);
+      }
+    });
+    return params;
+  }
+
+  static WEFT_DEVICE void prefetch(const Params& /*params*/, Storage& /*storage*/, const Work& /*work*/) {}
+
+  static WEFT_DEVICE void load(const Params& params, Storage& storage, typename Ring::Producer& producer,
+                               const Work& work) {
+    Formats::MajorsA::visit(params.format.a, [&]<class A>(A) WEFT_INLINE {
+      if constexpr (A::major == Major::k) {
+        load_by_taps(params, storage, producer, PhaseWork::of<takes_phases>(params.gather, work));
+      } else {
+        load_by_pixels(params, storage, producer, work);
+      }
+    });
+  }
+
+  template <class Accumulator, class Meanwhile>
+  static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
+                                   const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
+    if constexpr (takes_phases) {
+      clear(accumulator);  // a phase may have no taps
+      Stock::multiply(params, storage, consumer, PhaseWork::of<true>(params.gather, work), accumulator, thread,
+                      Cleared<Meanwhile>{meanwhile});
+    } else {
+      Stock::multiply(params, storage, consumer, work, accumulator, thread, meanwhile);
+    }
+  }
+
+ private:
+  template <class Meanwhile>
+  struct Cleared : Meanwhile {
+    static constexpr bool accumulator_is_clear = true;
+  };
+
+  static WEFT_DEVICE Im2colStart start(const Pixel& origin, const Tap& tap) {
+    return {{tap.channel, origin.at[0], origin.at[1], origin.at[2], origin.image},
+            {tap.offsets[0], tap.offsets[1], tap.offsets[2]}};
+  }
+
+  // K runs over the gather's columns. B is the filter.
+  static WEFT_DEVICE void load_by_taps(const Params& params, Storage& storage, typename Ring::Producer& producer,
+                                       const PhaseWork& work) {
+    const Pixel origin = params.gather.origin(work.m * tile_m);
+    const Multicast share = {params.cluster_m, static_cast<int>(ptx::cluster_rank())};
+    WEFT_NO_UNROLL
+    for (int k = work.k_begin; k < work.k_end; ++k) {
+      const Tap tap = work.columns.chunk(k, tile_k);
+      const auto slot = producer.acquire(Stock::stage_bytes);
+      copy(Pixels{params.a, slot.barrier, params.rank}, start(origin, tap),
+           Side<Major::k, tile_m>::staged(storage.a)(_, _, slot.stage));
+      Formats::MajorsB::visit(params.format.b, [&]<class M>(M) WEFT_INLINE {
+        using B = Side<M::major, tile_n>;
+        copy(TmaLoad<typename B::Tma>{params.b, slot.barrier, share},
+             shifted(B::coords(work.n, 0, tap.index), make_coord(0, tap.channel)), B::staged(storage.b)(_, _, slot.stage));
+      });
+    }
+  }
+
+  // K runs over the gather's rows. A is dy. Past the last chunk, whose sums are not stored, that one is loaded again.
+  static WEFT_DEVICE void load_by_pixels(const Params& params, Storage& storage, typename Ring::Producer& producer,
+                                         const Work& work) {
+    using A = Side<Major::mn, tile_m>;
+    constexpr int most = tile_n / weight_chunk;
+    static_assert(tile_n % weight_chunk == 0, "weft: the weight gradient's tile.n must be a multiple of 64");
+    const Gather& gather = params.gather;
+    const int first = work.batch * static_cast<int>(gather.chunks.value);
+    const Multicast share = {params.cluster_n, static_cast<int>(ptx::cluster_rank())};
+    WEFT_NO_UNROLL
+    for (int k = work.k_begin; k < work.k_end; ++k) {
+      const Pixel origin = gather.origin(k * tile_k);
+      const auto slot = producer.acquire(Stock::stage_bytes);
+      copy(TmaLoad<typename A::Tma>{params.a, slot.barrier, share}, A::coords(work.m, k, 0),
+           A::staged(storage.a)(_, _, slot.stage));
+      for_each_index(Int<most>{}, [&](int i) WEFT_INLINE {
+        const int chunk = first + min(work.n * most + i, params.chunks_of_b - 1);
+        copy(Im2colLoad<typename Chunk::Tma>{params.b, slot.barrier, params.rank},
+             start(origin, gather.columns().chunk(chunk, weight_chunk)),
+             Chunk::staged(storage.b)(_, _, slot.stage * most + i));
+      });
+    }
+  }
+};
+
+}  // namespace weft
