@@ -59,9 +59,7 @@ void convolve_fused(const Convolution& conv, const AnyMatrix& a, const AnyMatrix
   run_fusion<config>(Program{fusion.functor}, problem, operands, planned.bytes, options, how.context,
                      [&](const auto& call, char* workspace) {
                        const LoweredConv lowered(problem, config.tile.k, copies, workspace);
-                       if constexpr (config.mainloop == Mainloop::tma_wgmma) {
-                         if (lowered.bytes > 0) PadKernel<Unsigned<sizeof(T)>>::launch(lowered, how.context);
-                       }
+                       if (lowered.bytes > 0) PadKernel<Unsigned<sizeof(T)>>::launch(lowered, how.context);
                        launch_gemm<config, Kernel>(lowered.product, how.dealing, how.context, lowered.gather, call);
                      });
 }

@@ -52,6 +52,7 @@ struct Tap {
   int index;  // in the filter
   int offsets[3];
   int channel;  // the first of the chunk
+  int left[3];  // of the phase's taps along each axis, from this one on
 };
 
 struct Gather {
@@ -87,14 +88,30 @@ struct Gather {
       const auto [line, w] = runs[0].count.divide(in_phase);
       const auto [d, h] = runs[1].count.divide(line);
       const int places[] = {w, h, d};
-      Tap tap = {0, {}, chunk * width};
+      Tap tap = {0, {}, chunk * width, {}};
       WEFT_UNROLL
       for (int i = 2; i >= 0; --i) {
         const GatherAxis& axis = gather.axes[i];
         tap.index = tap.index * axis.taps + runs[i].tap + places[i] * axis.tap_step;
         tap.offsets[i] = runs[i].offset + places[i] * axis.offset_step;
+        tap.left[i] = static_cast<int>(runs[i].count.value) - places[i];
       }
       return tap;
+    }
+    // To the next chunk, with no division.
+    WEFT_HOST_DEVICE void advance(Tap& tap, int width) const {
+      if ((tap.channel += width) < gather.channels) return;
+      tap.channel = 0;
+      WEFT_UNROLL
+      for (int i = 0, below = 1; i < 3; below *= gather.axes[i++].taps) {
+        const GatherAxis& axis = gather.axes[i];
+        tap.index += axis.tap_step * below;
+        tap.offsets[i] += axis.offset_step;
+        if (--tap.left[i] > 0) return;
+        tap.left[i] = static_cast<int>(runs[i].count.value);
+        tap.index -= tap.left[i] * axis.tap_step * below;
+        tap.offsets[i] = runs[i].offset;
+      }
     }
   };
   // If there is only one.

@@ -52,15 +52,25 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
 
   static WEFT_DEVICE void prefetch(const Params& /*params*/, Storage& /*storage*/, const Work& /*work*/) {}
 
+  // The lone thread that loads is slow, so each way of loading has a loop of its own, with no choices in it.
   static WEFT_DEVICE void load(const Params& params, Storage& storage, typename Ring::Producer& producer,
                                const Work& work) {
-    Formats::MajorsA::visit(params.format.a, [&]<class A>(A) WEFT_INLINE {
-      if constexpr (A::major == Major::k) {
-        load_by_taps(params, storage, producer, PhaseWork::of<takes_phases>(params.gather, work));
-      } else {
-        load_by_pixels(params, storage, producer, work);
-      }
-    });
+    const auto with = [&](int rank, Multicast share) WEFT_INLINE {
+      Formats::MajorsA::visit(params.format.a, [&]<class A>(A) WEFT_INLINE {
+        if constexpr (A::major == Major::k) {
+          Formats::MajorsB::visit(params.format.b, [&]<class B>(B) WEFT_INLINE {
+            load_by_taps<B::major>(params, storage, producer, PhaseWork::of<takes_phases>(params.gather, work), rank, share);
+          });
+        } else {
+          load_by_pixels(params, storage, producer, work, rank, share);
+        }
+      });
+    };
+    if (params.blocks_sharing() > 1) {
+      with(params.rank, {params.blocks_sharing(), static_cast<int>(ptx::cluster_rank())});
+    } else {
+      params.rank == 4 ? with(4, {}) : with(5, {});
+    }
   }
 
   template <class Accumulator, class Meanwhile>
@@ -87,44 +97,44 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
   }
 
   // K runs over the gather's columns. B is the filter.
+  template <Major major>
   static WEFT_DEVICE void load_by_taps(const Params& params, Storage& storage, typename Ring::Producer& producer,
-                                       const PhaseWork& work) {
+                                       const PhaseWork& work, int rank, Multicast share) {
+    using B = Side<major, tile_n>;
+    if (work.k_begin == work.k_end) return;
     const Pixel origin = params.gather.origin(work.m * tile_m);
-    const Multicast share = {params.cluster_m, static_cast<int>(ptx::cluster_rank())};
+    Tap tap = work.columns.chunk(work.k_begin, tile_k);
     WEFT_NO_UNROLL
-    for (int k = work.k_begin; k < work.k_end; ++k) {
-      const Tap tap = work.columns.chunk(k, tile_k);
+    for (int k = work.k_begin; k < work.k_end; ++k, work.columns.advance(tap, tile_k)) {
       const auto slot = producer.acquire(Stock::stage_bytes);
-      copy(Pixels{params.a, slot.barrier, params.rank}, start(origin, tap),
+      copy(Pixels{params.a, slot.barrier, rank}, start(origin, tap),
            Side<Major::k, tile_m>::staged(storage.a)(_, _, slot.stage));
-      Formats::MajorsB::visit(params.format.b, [&]<class M>(M) WEFT_INLINE {
-        using B = Side<M::major, tile_n>;
-        copy(TmaLoad<typename B::Tma>{params.b, slot.barrier, share},
-             shifted(B::coords(work.n, 0, tap.index), make_coord(0, tap.channel)), B::staged(storage.b)(_, _, slot.stage));
-      });
+      copy(TmaLoad<typename B::Tma>{params.b, slot.barrier, share},
+           shifted(B::coords(work.n, 0, tap.index), make_coord(0, tap.channel)), B::staged(storage.b)(_, _, slot.stage));
     }
   }
 
   // K runs over the gather's rows. A is dy. Past the last chunk, whose sums are not stored, that one is loaded again.
   static WEFT_DEVICE void load_by_pixels(const Params& params, Storage& storage, typename Ring::Producer& producer,
-                                         const Work& work) {
+                                         const Work& work, int rank, Multicast share) {
     using A = Side<Major::mn, tile_m>;
-    constexpr int most = tile_n / weight_chunk;
+    constexpr int count = tile_n / weight_chunk;
     static_assert(tile_n % weight_chunk == 0, "weft: the weight gradient's tile.n must be a multiple of 64");
     const Gather& gather = params.gather;
     const int first = work.batch * static_cast<int>(gather.chunks.value);
-    const Multicast share = {params.cluster_n, static_cast<int>(ptx::cluster_rank())};
+    Tap taps[count];
+    for_each_index(Int<count>{}, [&](int i) {
+      taps[i] = gather.columns().chunk(first + min(work.n * count + i, params.chunks_of_b - 1), weight_chunk);
+    });
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {
       const Pixel origin = gather.origin(k * tile_k);
       const auto slot = producer.acquire(Stock::stage_bytes);
       copy(TmaLoad<typename A::Tma>{params.a, slot.barrier, share}, A::coords(work.m, k, 0),
            A::staged(storage.a)(_, _, slot.stage));
-      for_each_index(Int<most>{}, [&](int i) WEFT_INLINE {
-        const int chunk = first + min(work.n * most + i, params.chunks_of_b - 1);
-        copy(Im2colLoad<typename Chunk::Tma>{params.b, slot.barrier, params.rank},
-             start(origin, gather.columns().chunk(chunk, weight_chunk)),
-             Chunk::staged(storage.b)(_, _, slot.stage * most + i));
+      for_each_index(Int<count>{}, [&](int i) WEFT_INLINE {
+        copy(Im2colLoad<typename Chunk::Tma>{params.b, slot.barrier, rank}, start(origin, taps[i]),
+             Chunk::staged(storage.b)(_, _, slot.stage * count + i));
       });
     }
   }

@@ -38,14 +38,15 @@ TEST(Conv, AGraphGivesTheSameBitsEachTime) {
 TEST(Conv, OffsetsDoNotWrap) {
   constexpr int images = 8200;
   ConvRun last({.conv = {1, 64, 64, 8, 3, 4, 1}});
-  Convolution conv = {images, 64, 64, 8, 3, 4, 1};
+  const Convolution conv = {images, 64, 64, 8, 3, 4, 1};
   const size_t x_bytes = last.a.view().rows * 64 * sizeof(bf16), y_bytes = last.d.view().rows * 8 * sizeof(bf16);
-  char *x = nullptr, *y = nullptr;
-  if (cudaMalloc(&x, images * (x_bytes + y_bytes)) != cudaSuccess) {
+  void* memory = nullptr;
+  if (cudaMalloc(&memory, images * (x_bytes + y_bytes)) != cudaSuccess) {
     cudaGetLastError();
     GTEST_SKIP() << "needs 4.4 GB";
   }
-  y = x + images * x_bytes;
+  char* const x = static_cast<char*>(memory);
+  char* const y = x + images * x_bytes;
   check_cuda(cudaMemset(x, 0, images * x_bytes), "clear x");
   check_cuda(cudaMemcpy(y - x_bytes, last.a.view().data, x_bytes, cudaMemcpyDefault), "copy an image");
   for (const char* const kernel : {static_cast<const char*>(nullptr), "multistage_128x64x32"}) {
