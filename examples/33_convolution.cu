@@ -59,7 +59,8 @@ int main() {
     check_forward("bias and ReLU", false, 0);
 
     const auto own = [&] {
-      conv_forward(conv, inputs, filters, outputs, fuse(NormLeaky{}, per_column(scale.device()), per_column(shift.device())));
+      conv_forward(conv, inputs, filters, outputs,
+                   fuse(NormLeaky{}, per_column(scale.device()), per_column(shift.device())));
     };
     own();
     check_forward("the functor", true, 0.125);
@@ -76,7 +77,8 @@ int main() {
     weights();
     check("dw", dw, k, 9 * c, [&](int64_t filter, int64_t i) {
       DotProduct dot;
-      for (int pixel = 0; pixel < pixels; ++pixel) dot.add(at(y, k, pixel, filter), at(x, c, moved(pixel, i / c), i % c));
+      for (int pixel = 0; pixel < pixels; ++pixel)
+        dot.add(at(y, k, pixel, filter), at(x, c, moved(pixel, i / c), i % c));
       return expected_in_fp32(dot);
     });
 

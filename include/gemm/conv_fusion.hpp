@@ -25,10 +25,12 @@ constexpr Config conv_config(Config given, Math math) {
 // The multistage mainloop takes the operands as they are.
 inline ConvCopies copies_for(const Config& config, const ConvProblem& problem, Where where) {
   if (config.mainloop == Mainloop::multistage || !problem.has_product()) return ConvCopies::none;
-  const ConvCopies copies = LoweredConv::is_worth_folding(problem, config.tile.k) ? ConvCopies::folded : ConvCopies::padded;
+  const ConvCopies copies =
+      LoweredConv::is_worth_folding(problem, config.tile.k) ? ConvCopies::folded : ConvCopies::padded;
   const LoweredConv lowered(problem, config.tile.k, copies, nullptr);
   if (lowered.can_copy() && lowered.gather.fits_im2col()) return copies;
-  throw Error("%s: the stride, padding or dilation is too large for TMA; use Mainloop::multistage", name_of(problem.kind))
+  throw Error("%s: the stride, padding or dilation is too large for TMA; use Mainloop::multistage",
+              name_of(problem.kind))
       .at(where);
 }
 
@@ -67,7 +69,8 @@ void convolve_fused(const Convolution& conv, const AnyMatrix& a, const AnyMatrix
 }  // namespace detail
 
 // y, and any further outputs, from the fusion that fuse() gave. Its rows are pixels, and its columns channels.
-template <Config given = detail::config_for_build(), class TX, class TW, class TY, class Functor, bool Gated, class In, class Out>
+template <Config given = detail::config_for_build(), class TX, class TW, class TY, class Functor, bool Gated, class In,
+          class Out>
 void conv_forward(const Convolution& conv, const Matrix<TX, Order::row>& x, const Matrix<TW, Order::row>& w,
                   const Matrix<TY, Order::row>& y, const FunctorFusion<Functor, Gated, In, Out>& fusion,
                   const GemmOptions& options = {}, Where where = {}) {
@@ -75,7 +78,8 @@ void conv_forward(const Convolution& conv, const Matrix<TX, Order::row>& x, cons
 }
 
 // The same for dx, if every stride is 1.
-template <Config given = detail::config_for_build(), class TY, class TW, class TX, class Functor, bool Gated, class In, class Out>
+template <Config given = detail::config_for_build(), class TY, class TW, class TX, class Functor, bool Gated, class In,
+          class Out>
 void conv_backward_data(const Convolution& conv, const Matrix<TY, Order::row>& dy, const Matrix<TW, Order::row>& w,
                         const Matrix<TX, Order::row>& dx, const FunctorFusion<Functor, Gated, In, Out>& fusion,
                         const GemmOptions& options = {}, Where where = {}) {

@@ -21,8 +21,8 @@ struct TapRun {
 };
 
 struct GatherAxis {
-  int extent = 1;       // of the images
-  Divisor pixels;       // of one phase
+  int extent = 1;         // of the images
+  Divisor pixels;         // of one phase
   int result_extent = 1;  // of all phases
   int taps = 1;
   int first = 0, step = 1, shift = 0, spacing = 1;

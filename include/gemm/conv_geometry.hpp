@@ -24,8 +24,8 @@ struct ConvAxis {
   [[nodiscard]] constexpr int64_t output() const { return (input + 2 * padding - reach()) / stride + 1; }
 };
 
-// y(n, p, q, k) = sum over r, s, c of x(n, p * stride + r * dilation - padding, likewise for q and s, c) * w(k, r, s, c),
-// with one more axis if `input` has three numbers. The last index of each tensor is contiguous.
+// y(n, p, q, k) = sum over r, s, c of x(n, p * stride + r * dilation - padding, likewise for q and s, c) * w(k, r, s,
+// c), with one more axis if `input` has three numbers. The last index of each tensor is contiguous.
 struct Convolution {
   int64_t n = 1;
   Spatial input = 1;

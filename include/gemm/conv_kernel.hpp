@@ -8,8 +8,8 @@
 namespace weft {
 
 template <Config config, class Formats>
-using ConvMainloopFor = std::conditional_t<config.mainloop == Mainloop::multistage, ConvMultistageMainloop<config, Formats>,
-                                           ConvTmaMainloop<config, Formats>>;
+using ConvMainloopFor = std::conditional_t<config.mainloop == Mainloop::multistage,
+                                           ConvMultistageMainloop<config, Formats>, ConvTmaMainloop<config, Formats>>;
 
 // Stock, launched as launch_gemm(product, dealing, context, gather, what else its epilogue takes...).
 template <class Stock, class Loop, class Epilogue>

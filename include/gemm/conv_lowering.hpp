@@ -43,7 +43,8 @@ class LoweredConv {
     if (!problem.has_product()) return;
     const bool weights = problem.kind == ConvKind::backward_weights;
     lower_images();
-    const int chunk = weights ? weight_chunk : depth, taps = gather.axes[0].taps * gather.axes[1].taps * gather.axes[2].taps;
+    const int chunk = weights ? weight_chunk : depth,
+              taps = gather.axes[0].taps * gather.axes[1].taps * gather.axes[2].taps;
     gather.chunks = ceil_div(gather.channels, chunk);
     const int columns = taps * round_up(gather.channels, chunk);
     if (weights) {
@@ -67,12 +68,12 @@ class LoweredConv {
   }
 
   // Whether the copies are small enough for their kernel to count.
-  [[nodiscard]] bool can_copy() const {
-    return bytes / 16 <= largest_extent && copies[0].pitch <= largest_extent;
-  }
+  [[nodiscard]] bool can_copy() const { return bytes / 16 <= largest_extent && copies[0].pitch <= largest_extent; }
 
   // Whether the product's columns are not those of dw, which must then be written by_taps() or through unpadded().
-  [[nodiscard]] bool pads_result() const { return product.n != problem_.n || (how_ == ConvCopies::folded && is_weights()); }
+  [[nodiscard]] bool pads_result() const {
+    return product.n != problem_.n || (how_ == ConvCopies::folded && is_weights());
+  }
 
   // The product with each tap as a matrix of a batch. Not if folded.
   [[nodiscard]] Problem by_taps() const {
@@ -92,9 +93,11 @@ class LoweredConv {
     if (!pads_result()) return result;
     const bool folded = how_ == ConvCopies::folded;
     const int64_t c = problem_.conv.c, padded = int64_t{gather.chunks.value} * weight_chunk;
-    const int64_t all_lines = problem_.conv.k * problem_.conv.taps(), lines = folded ? problem_.conv.axis(0).filter : all_lines;
+    const int64_t all_lines = problem_.conv.k * problem_.conv.taps(),
+                  lines = folded ? problem_.conv.axis(0).filter : all_lines;
     result.batches = static_cast<int>(all_lines / lines);
-    for (AnyMatrix* x : {&result.c, &result.d}) *x = {x->data, x->type, Order::row, lines, c, c, result.batches, lines * c};
+    for (AnyMatrix* x : {&result.c, &result.d})
+      *x = {x->data, x->type, Order::row, lines, c, c, result.batches, lines * c};
     pieces.ld = folded ? folded_channels(problem_) : padded;
     pieces.batch_stride = folded ? padded : lines * padded;
     return result;
@@ -113,8 +116,16 @@ class LoweredConv {
   static GatherAxis forward_axis(const ConvAxis& x) {
     const auto narrow = [](int64_t value) { return static_cast<int>(value); };
     const int pixels = narrow(x.output()), taps = narrow(x.filter), spacing = narrow(x.dilation);
-    return {.extent = narrow(x.input), .pixels = pixels, .result_extent = pixels, .taps = taps, .first = -narrow(x.padding),
-            .step = narrow(x.stride), .spacing = spacing, .phases = 1, .offset_step = spacing, .counts = {taps, 1}};
+    return {.extent = narrow(x.input),
+            .pixels = pixels,
+            .result_extent = pixels,
+            .taps = taps,
+            .first = -narrow(x.padding),
+            .step = narrow(x.stride),
+            .spacing = spacing,
+            .phases = 1,
+            .offset_step = spacing,
+            .counts = {taps, 1}};
   }
 
   // dx(i) reads dy((i + padding - r * dilation) / stride).
@@ -144,8 +155,15 @@ class LoweredConv {
   AnyMatrix add_copy(const AnyMatrix& x, PaddedCopy& copy, int64_t padded_channels, int64_t pixels = 1,
                      int64_t padded_pixels = 1, int64_t left = 0) {
     const int64_t lines = x.rows / pixels, pitch = round_up(padded_pixels * padded_channels, 16 / bytes_of(x.type));
-    copy = {x.data, workspace_ == nullptr ? nullptr : workspace_ + bytes, x.ld, lines, pitch, static_cast<int>(pixels),
-            static_cast<int>(left), static_cast<int>(x.columns), static_cast<int>(padded_channels)};
+    copy = {x.data,
+            workspace_ == nullptr ? nullptr : workspace_ + bytes,
+            x.ld,
+            lines,
+            pitch,
+            static_cast<int>(pixels),
+            static_cast<int>(left),
+            static_cast<int>(x.columns),
+            static_cast<int>(padded_channels)};
     bytes += round_up(bytes_of(x.type, lines * pitch), 256);
     return {copy.to, x.type, Order::row, lines, (padded_pixels - 1) * padded_channels + x.columns, pitch};
   }

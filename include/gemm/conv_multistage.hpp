@@ -31,7 +31,8 @@ class LocatedSide {
 
   // (rows, k, stage)
   [[nodiscard]] WEFT_DEVICE auto staged() const {
-    return make_tensor(make_smem_ptr(memory_), SharedLayout<T, M, Rows, config.tile.k, asynchronous ? config.stages : 2>{});
+    return make_tensor(make_smem_ptr(memory_),
+                       SharedLayout<T, M, Rows, config.tile.k, asynchronous ? config.stages : 2>{});
   }
 
   template <bool Hoisted>
@@ -44,7 +45,8 @@ class LocatedSide {
   }
 
   WEFT_DEVICE void land(int k_tile, int stage) const {
-    const auto slice = make_coalesced_copy<threads, M == Major::k ? 1 : 0>(VectorCopy<T>{}, TileShape{}).get_slice(thread_);
+    const auto slice = make_coalesced_copy < threads,
+               M == Major::k ? 1 : 0 > (VectorCopy<T>{}, TileShape{}).get_slice(thread_);
     const Tensor to = slice.partition_D(staged())(_, _, _, stage);
     const Tensor coords = slice.partition_S(make_identity_tensor(TileShape{}));
     const auto in_tile = locate_(k_tile);
@@ -95,8 +97,14 @@ struct ConvMultistageMainloop : MultistageMainloop<config, Formats> {
   static Params make_params(const Problem& p, const Dealing& /*dealing*/, Where /*where*/, const Gather& gather) {
     const bool gathers_a = p.a.order == Order::row;
     const AnyMatrix& plain = gathers_a ? p.b : p.a;
-    return {gather, Operand::of(plain), static_cast<int>(plain.rows), static_cast<int>(plain.columns),
-            ceil_div(p.n, weight_chunk), is_aligned(gathers_a ? p.a : p.b), is_aligned(plain), Formats::of(p)};
+    return {gather,
+            Operand::of(plain),
+            static_cast<int>(plain.rows),
+            static_cast<int>(plain.columns),
+            ceil_div(p.n, weight_chunk),
+            is_aligned(gathers_a ? p.a : p.b),
+            is_aligned(plain),
+            Formats::of(p)};
   }
 
   template <class Accumulator>
@@ -128,12 +136,15 @@ struct ConvMultistageMainloop : MultistageMainloop<config, Formats> {
         run(A{}, pixels, B{}, filter);
       } else if constexpr (B::major == Major::mn) {
         const auto dy = [&](int k_tile) {
-          return [&, k_tile](int row, int k) { return plain<Major::mn>(params, 0, work.m * tile_m + row, k_tile * tile_k + k); };
+          return [&, k_tile](int row, int k) {
+            return plain<Major::mn>(params, 0, work.m * tile_m + row, k_tile * tile_k + k);
+          };
         };
         const auto pixels = [&](int k_tile) {
           return [&, k_tile](int row, int k) {
             const int column = work.n * tile_n + row, chunk = column / weight_chunk;
-            const Tap tap = gather.columns().chunk(work.batch * static_cast<int>(gather.chunks.value) + chunk, weight_chunk);
+            const Tap tap =
+                gather.columns().chunk(work.batch * static_cast<int>(gather.chunks.value) + chunk, weight_chunk);
             return gathered(gather, k_tile * tile_k + k, tap, column % weight_chunk, chunk < params.chunks_of_b);
           };
         };
@@ -143,7 +154,8 @@ struct ConvMultistageMainloop : MultistageMainloop<config, Formats> {
   }
 
  private:
-  static WEFT_DEVICE LineRest<T> gathered(const Gather& gather, int row, const Tap& tap, int skipped, bool inside = true) {
+  static WEFT_DEVICE LineRest<T> gathered(const Gather& gather, int row, const Tap& tap, int skipped,
+                                          bool inside = true) {
     Pixel pixel = gather.origin(row);
     WEFT_UNROLL
     for (int i = 0; i < 3; ++i) {
@@ -159,7 +171,9 @@ struct ConvMultistageMainloop : MultistageMainloop<config, Formats> {
   static WEFT_DEVICE LineRest<T> plain(const Params& params, int tap, int row, int column) {
     const int rows = params.rows - row, columns = params.columns - column;
     return {&params.plain.template matrix<const T, major>(tap, params.rows, params.columns)(row, column),
-            rows <= 0 || columns <= 0 ? 0 : major == Major::k ? columns : rows};
+            rows <= 0 || columns <= 0 ? 0
+            : major == Major::k       ? columns
+                                      : rows};
   }
 };
 

@@ -57,7 +57,8 @@ class PhasedWriter {
 
   // With phases, `batch` is the phase.
   template <int Threads, class Staged>
-  WEFT_DEVICE void write(const Staged& staged, Coord<int, int> corner, int first, int end, int batch, int thread) const {
+  WEFT_DEVICE void write(const Staged& staged, Coord<int, int> corner, int first, int end, int batch,
+                         int thread) const {
     const int share = ceil_div(end - first, Threads / 32);
     int line = first + thread / 32 * share;
     const int stop = min(line + share, end);
@@ -65,8 +66,8 @@ class PhasedWriter {
     while (line < stop) {
       Run run = {get<0>(corner) + line, batch, stop - line, stop - line};
       if (output.gather.phase_count > 1) run = run_from(run.row, batch);
-      stock_.template write<32>(staged, {run.row - line, get<1>(corner)}, line, min(line + run.written, stop), run.batch,
-                                thread % 32);
+      stock_.template write<32>(staged, {run.row - line, get<1>(corner)}, line, min(line + run.written, stop),
+                                run.batch, thread % 32);
       line += run.length;
     }
   }

@@ -44,7 +44,8 @@ inline void check_conv_types(ConvKind kind, const ConvTensor (&tensors)[3], bool
   const bool integers = a == Type::s8 && kind == ConvKind::forward && (any_output || d == a || d == Type::s32);
   if (a == b && (floats || integers)) return;
   throw Error(
-      "unsupported types: %s %s, %s %s, %s %s. They must be one of: f16 -> f16 or f32; bf16 -> bf16 or f32; and forward, "
+      "unsupported types: %s %s, %s %s, %s %s. They must be one of: f16 -> f16 or f32; bf16 -> bf16 or f32; and "
+      "forward, "
       "s8 -> s32 or s8",
       tensors[0].name, name_of(a), tensors[1].name, name_of(b), tensors[2].name, name_of(d));
 }
@@ -73,7 +74,14 @@ inline ConvProblem check_conv(ConvKind kind, const Convolution& conv, const AnyM
   const bool data = kind == ConvKind::backward_data, weights = kind == ConvKind::backward_weights;
   const ConvTensor tensors[] = {{data ? "dy" : "x", a, data ? y : x, false},
                                 {weights ? "dy" : "w", b, weights ? y : w, !weights},
-                                {data ? "dx" : weights ? "dw" : "y", d, data ? x : weights ? w : y, weights}};
+                                {data      ? "dx"
+                                 : weights ? "dw"
+                                           : "y",
+                                 d,
+                                 data      ? x
+                                 : weights ? w
+                                           : y,
+                                 weights}};
   for (const ConvTensor& tensor : tensors) tensor.check();
   check_conv_types(kind, tensors, fused.count > 0);
   ConvProblem problem = {check_conv_result(a.type, tensors[2], options, fused), kind, conv};
@@ -104,7 +112,8 @@ inline ConvProblem make_conv_problem(ConvKind kind, const Convolution& conv, con
                                      const AnyMatrix& d, const GemmOptions& options, Where where,
                                      FusionOperands fused = {}) {
   if (kind > ConvKind::backward_weights) refuse(where, "convolve: %lld is not a ConvKind", static_cast<int>(kind));
-  return detail::checking(name_of(kind), where, [&] { return detail::check_conv(kind, conv, a, b, d, options, fused); });
+  return detail::checking(name_of(kind), where,
+                          [&] { return detail::check_conv(kind, conv, a, b, d, options, fused); });
 }
 
 }  // namespace weft

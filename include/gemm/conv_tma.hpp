@@ -59,7 +59,8 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
       Formats::MajorsA::visit(params.format.a, [&]<class A>(A) WEFT_INLINE {
         if constexpr (A::major == Major::k) {
           Formats::MajorsB::visit(params.format.b, [&]<class B>(B) WEFT_INLINE {
-            load_by_taps<B::major>(params, storage, producer, PhaseWork::of<takes_phases>(params.gather, work), rank, share);
+            load_by_taps<B::major>(params, storage, producer, PhaseWork::of<takes_phases>(params.gather, work), rank,
+                                   share);
           });
         } else {
           load_by_pixels(params, storage, producer, work, rank, share);
@@ -110,7 +111,8 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
       copy(Pixels{params.a, slot.barrier, rank}, start(origin, tap),
            Side<Major::k, tile_m>::staged(storage.a)(_, _, slot.stage));
       copy(TmaLoad<typename B::Tma>{params.b, slot.barrier, share},
-           shifted(B::coords(work.n, 0, tap.index), make_coord(0, tap.channel)), B::staged(storage.b)(_, _, slot.stage));
+           shifted(B::coords(work.n, 0, tap.index), make_coord(0, tap.channel)),
+           B::staged(storage.b)(_, _, slot.stage));
     }
   }
 

@@ -52,7 +52,8 @@ Spatial spatial_of(const Array& x) {
 // The size that the operands do not tell, with as many axes as they have.
 Spatial size_of(const char* name, nb::handle object, int rank) {
   const Spatial size = spatial_of(name, object);
-  if (size.count > 1 && size.count != rank) throw Error("%s has %d numbers, but the arrays have %d axes", name, size.count, rank);
+  if (size.count > 1 && size.count != rank)
+    throw Error("%s has %d numbers, but the arrays have %d axes", name, size.count, rank);
   return rank == 3 ? Spatial(size.d, size.h, size.w) : Spatial(size.h, size.w);
 }
 
@@ -60,7 +61,8 @@ Spatial size_of(const char* name, nb::handle object, int rank) {
 Convolution convolution_of(ConvKind kind, const Array& a, const Array& b, const nb::tuple& geometry) {
   for (const Array* x : {&a, &b}) {
     if ((x->rank() != 4 && x->rank() != 5) || x->rank() != a.rank())
-      throw Error("%s has shape %s, but both arrays must have 4 dimensions, or both 5", x->name, x->shape.text().c_str());
+      throw Error("%s has shape %s, but both arrays must have 4 dimensions, or both 5", x->name,
+                  x->shape.text().c_str());
   }
   const bool data = kind == ConvKind::backward_data, weights = kind == ConvKind::backward_weights;
   return {a.shape[0],
@@ -83,7 +85,8 @@ AnyVector read_bias(Call& call, nb::handle object, int64_t k) {
 }
 
 nb::object conv(int kind_index, nb::handle a_object, nb::handle b_object, const nb::tuple& geometry, nb::handle out,
-                nb::handle dtype, nb::handle bias, nb::handle residual, nb::handle activation, const nb::tuple& settings) {
+                nb::handle dtype, nb::handle bias, nb::handle residual, nb::handle activation,
+                const nb::tuple& settings) {
   const auto kind = static_cast<ConvKind>(kind_index);
   const bool data = kind == ConvKind::backward_data, weights = kind == ConvKind::backward_weights;
   Call call(data ? "dy" : "x", a_object);
@@ -94,10 +97,12 @@ nb::object conv(int kind_index, nb::handle a_object, nb::handle b_object, const 
   };
   const Numbers x = shape_of(conv.n, conv.input, conv.c), w = shape_of(conv.k, conv.filter, conv.c),
                 y = shape_of(conv.n, conv.output(), conv.k);
-  const AnyMatrix left = read_matrix(call, a, data ? y : x, false), right = read_matrix(call, b, weights ? y : w, !weights);
+  const AnyMatrix left = read_matrix(call, a, data ? y : x, false),
+                  right = read_matrix(call, b, weights ? y : w, !weights);
   const ConvFusion fusion = {
       read_bias(call, bias, conv.k), read_matrix(call, call.read("residual", residual), y, false),
-      activation.is_none() ? Activation::none : named<Activation>("activation", activation, static_cast<int>(Activation::silu) + 1)};
+      activation.is_none() ? Activation::none
+                           : named<Activation>("activation", activation, static_cast<int>(Activation::silu) + 1)};
   const GemmOptions options = options_of(call, settings, false, !out.is_none());
   Result result(call, out, dtype, data ? x : weights ? w : y, a.type);
   const AnyMatrix d = rows_of(result.written([&](const Array& whole) { return flattened(whole, weights); }));

@@ -25,11 +25,13 @@ void bind(nb::module_& module) {
   bind_layouts(module);
 #ifdef WEFT_WITH_GEMM
   bind_matmul(module);
+  bind_conv(module);
   bind_grouped(module);
   bind_quantised(module);
 #else
   module.attr("backend") = nb::none();
-  for (const char* name : {"matmul", "ragged_matmul", "list_matmul", "quantise", "pack", "check", "dequantise"}) {
+  for (const char* name :
+       {"matmul", "conv", "ragged_matmul", "list_matmul", "quantise", "pack", "check", "dequantise"}) {
     module.def(name, [](const nb::args&) {
       throw std::runtime_error(
           "weft-gemm was built without CUDA, so it has only layouts. Put nvcc on the PATH, and "

@@ -14,6 +14,7 @@ inline constexpr Where from_python("python", 0);
 
 void bind_layouts(nb::module_& module);
 void bind_matmul(nb::module_& module);
+void bind_conv(nb::module_& module);
 void bind_grouped(nb::module_& module);
 void bind_quantised(nb::module_& module);
 

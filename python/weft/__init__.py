@@ -15,6 +15,7 @@ from ._analysis import (
     matrix_access,
     show,
 )
+from ._conv import conv, conv_backward_data, conv_backward_weights
 from ._gemm import QuantisedWeights, View, WeightFormat, grouped_matmul, matmul, pack_weights, quantise
 from ._layout import (
     Layout,
@@ -77,6 +78,9 @@ __all__ = [
     "coalescing",
     "complement",
     "composition",
+    "conv",
+    "conv_backward_data",
+    "conv_backward_weights",
     "cosize",
     "depth",
     "downcast",

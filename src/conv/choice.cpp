@@ -71,8 +71,10 @@ class ConvChooser {
     const auto with_pieces = [&](int64_t in_cluster, int64_t in_workspace) {
       const int64_t pieces = in_cluster * in_workspace;
       if ((pieces > 1 && (!splits || pieces > k_tiles)) || (options_.split_k > 0 && pieces != options_.split_k)) return;
-      const Dealing dealing = {.cluster_pieces = static_cast<int>(in_cluster), .global_pieces = static_cast<int>(in_workspace)};
-      consider(variant, {variant.name, variant.kernel, copies, dealing, in_workspace > 1 || lowered.pads_result()}, lowered);
+      const Dealing dealing = {.cluster_pieces = static_cast<int>(in_cluster),
+                               .global_pieces = static_cast<int>(in_workspace)};
+      consider(variant, {variant.name, variant.kernel, copies, dealing, in_workspace > 1 || lowered.pads_result()},
+               lowered);
       if (lowered.pads_result() && in_workspace == 1 && copies != ConvCopies::folded)
         consider(variant, {variant.name, variant.kernel, copies, dealing, false}, lowered);
     };
@@ -81,7 +83,8 @@ class ConvChooser {
     for (int waves = 1; waves <= 3 && tiles < 2 * sms_; ++waves) {
       if (const int64_t pieces = std::min<int64_t>(waves * sms_ / tiles, k_tiles); pieces > 1) with_pieces(1, pieces);
     }
-    for (int pieces = 2; pieces <= 8 && hopper && !config.persistent && tiles < 2 * sms_; pieces *= 2) with_pieces(pieces, 1);
+    for (int pieces = 2; pieces <= 8 && hopper && !config.persistent && tiles < 2 * sms_; pieces *= 2)
+      with_pieces(pieces, 1);
   }
 
   [[nodiscard]] bool takes(const ConvVariant& variant) const {
@@ -89,7 +92,8 @@ class ConvChooser {
     const Type input = problem_.a.type;
     if (options_.kernel != nullptr && std::strcmp(options_.kernel, variant.name) != 0) return false;
     if (fused_ != (use == ConvUse::fused) || config.math != math_for(input, Precision::standard)) return false;
-    if (use == ConvUse::pixels && (problem_.kind == ConvKind::backward_weights || problem_.d.type != input)) return false;
+    if (use == ConvUse::pixels && (problem_.kind == ConvKind::backward_weights || problem_.d.type != input))
+      return false;
     return runs_on(config, input, device_) && (variant.deal != Deal::multicast || sms_ > 1);
   }
 
@@ -100,11 +104,13 @@ class ConvChooser {
     if (lowered.pads_result() && !choice.leaves_sums) p = lowered.by_taps();
     Dealing& dealing = choice.dealing;
     // The gathered operand is not shared.
-    if (variant.deal == Deal::multicast) (problem_.kind == ConvKind::backward_weights ? dealing.cluster_n : dealing.cluster_m) = 2;
+    if (variant.deal == Deal::multicast)
+      (problem_.kind == ConvKind::backward_weights ? dealing.cluster_n : dealing.cluster_m) = 2;
     if (config.persistent || sms_ < device_.multiprocessors) dealing.resident_blocks = sms_;
     dealing.stream_k = variant.deal == Deal::stream_k;
 
-    const auto sms = static_cast<float>(sms_ / (dealing.cluster_m * dealing.cluster_n));  // NOLINT(bugprone-integer-division)
+    const auto sms =
+        static_cast<float>(sms_ / (dealing.cluster_m * dealing.cluster_n));  // NOLINT(bugprone-integer-division)
     const int pieces = dealing.cluster_pieces * dealing.global_pieces, phases = lowered.gather.phase_count;
     const float units = static_cast<float>(ceil_div(p.m, config.tile.m * dealing.cluster_m)) *
                         static_cast<float>(ceil_div(p.n, config.tile.n * dealing.cluster_n)) *
@@ -112,7 +118,8 @@ class ConvChooser {
     const float steps = static_cast<float>(ceil_div(ceil_div(p.k, config.tile.k), pieces)) / static_cast<float>(phases);
     if (dealing.stream_k && (units * steps < sms || 2 * sms * steps > static_cast<float>(largest_extent))) return;
     const float waves = dealing.stream_k ? units / sms : std::ceil(units / sms);
-    const float step = (units <= sms ? variant.lone_step : variant.step) * (lowered.is_aligned ? 1 : unaligned_slowdown);
+    const float step =
+        (units <= sms ? variant.lone_step : variant.step) * (lowered.is_aligned ? 1 : unaligned_slowdown);
     choice.nanoseconds = variant.fixed + waves * (steps * step + variant.tile);
     if (dealing.cluster_pieces > 1) choice.nanoseconds += per_cluster_sum;
     if (lowered.bytes > 0) choice.nanoseconds += second_kernel + per_byte_copied * static_cast<float>(lowered.bytes);
@@ -153,8 +160,8 @@ constexpr auto conv_names = [] {
     throw Error("this call, from %s to %s on an sm_%d GPU, rules out %s", name_of(problem.a.type),
                 name_of(problem.d.type), device.sm, kernel);
   }
-  throw Error("the geometry, split_k = %d, max_sms = %d and the workspace rule out %s", options.split_k, options.max_sms,
-              kernel);
+  throw Error("the geometry, split_k = %d, max_sms = %d and the workspace rule out %s", options.split_k,
+              options.max_sms, kernel);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ struct ConvChoice {
   int kernel = -1;  // in conv_catalogue
   ConvCopies copies = ConvCopies::none;
   Dealing dealing = {};
-  bool leaves_sums = false;  // in the workspace, for a second kernel to write the result
+  bool leaves_sums = false;    // in the workspace, for a second kernel to write the result
   size_t workspace_bytes = 0;  // the copies, then those sums or stream-K's
   float nanoseconds = INFINITY;
 };

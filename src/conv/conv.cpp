@@ -74,7 +74,8 @@ void compute(const ConvProblem& problem, StandardConvFusion* fusion, const GemmO
     if (workspace == nullptr) choice = choose(problem, fusion != nullptr, options, false, where);
   }
   if (fusion != nullptr && workspace != nullptr)
-    check_workspace(FusionOperands{fusion->operands, StandardConvFusion::count}, {workspace, choice.workspace_bytes}, where);
+    check_workspace(FusionOperands{fusion->operands, StandardConvFusion::count}, {workspace, choice.workspace_bytes},
+                    where);
   run(problem, choice, fusion, workspace, context);
 }
 
@@ -105,14 +106,16 @@ void fused_conv(const Convolution& conv, const AnyMatrix& x, const AnyMatrix& w,
                 const ConvFusion& fusion, const GemmOptions& options, Where where) {
   detail::checking("fused_conv", where, [&] { check_fusion(x, y, fusion); });
   const bool has_residual = detail::is_given(fusion.residual);
-  StandardConvFusion standard = {{{Role::write, y, Per::matrix, "y"}, {.absent = true}, {.absent = true}}, fusion.activation};
-  if (has_residual) standard.operands[StandardConvFusion::residual] = {Role::matrix, fusion.residual, Per::matrix, "the residual"};
+  StandardConvFusion standard = {{{Role::write, y, Per::matrix, "y"}, {.absent = true}, {.absent = true}},
+                                 fusion.activation};
+  if (has_residual)
+    standard.operands[StandardConvFusion::residual] = {Role::matrix, fusion.residual, Per::matrix, "the residual"};
   if (fusion.bias.data != nullptr) {
     standard.operands[StandardConvFusion::bias] = FusionOperand::of(fusion.bias);
     standard.operands[StandardConvFusion::bias].name = "the bias";
   }
-  const ConvProblem problem =
-      make_conv_problem(ConvKind::forward, conv, x, w, y, options, where, {standard.operands, StandardConvFusion::count});
+  const ConvProblem problem = make_conv_problem(ConvKind::forward, conv, x, w, y, options, where,
+                                                {standard.operands, StandardConvFusion::count});
   // fused_gemm adds its residual after the activation.
   if (!is_plain_gemm(problem, options) || (has_residual && fusion.activation != Activation::none))
     return compute(problem, &standard, options, where);

@@ -65,7 +65,8 @@ void launch_conv_kernel(const LoweredConv& lowered, const Dealing& dealing,
   }
 }
 
-#define WEFT_CONV_KERNEL(index) \
-  template void launch_conv_kernel<index>(const LoweredConv&, const Dealing&, const StandardConvFusion*, const LaunchContext&)
+#define WEFT_CONV_KERNEL(index)                                                                          \
+  template void launch_conv_kernel<index>(const LoweredConv&, const Dealing&, const StandardConvFusion*, \
+                                          const LaunchContext&)
 
 }  // namespace weft::library

@@ -21,7 +21,8 @@ GuardedMatrix tensor(const ConvCase& test, int operand) {
 std::vector<float> dense(const GuardedMatrix& x) {
   std::vector<float> values;
   for (int64_t row = 0; row < x.view().rows; ++row) {
-    for (int64_t column = 0; column < x.view().columns; ++column) values.push_back(static_cast<float>(x.get(row, column)));
+    for (int64_t column = 0; column < x.view().columns; ++column)
+      values.push_back(static_cast<float>(x.get(row, column)));
   }
   return values;
 }
@@ -49,12 +50,12 @@ std::ostream& operator<<(std::ostream& out, const Spatial& x) { return out << x.
 
 std::ostream& operator<<(std::ostream& out, const ConvCase& test) {
   const Convolution& conv = test.conv;
-  return out << name_of(test.kind) << ' ' << conv.rank() << "-D n " << conv.n << " input " << conv.input << " c " << conv.c
-             << " k " << conv.k << " filter " << conv.filter << " stride " << conv.stride << " padding " << conv.padding
-             << " dilation " << conv.dilation << ' ' << name_of(test.input) << '>' << name_of(test.output) << " offset "
-             << test.images.offset << " ld + " << test.images.padding << " alpha " << test.alpha << " beta " << test.beta
-             << " split_k " << test.split_k << " max_sms " << test.max_sms << " workspace " << test.workspace << " by "
-             << (test.kernel != nullptr ? test.kernel : "choice");
+  return out << name_of(test.kind) << ' ' << conv.rank() << "-D n " << conv.n << " input " << conv.input << " c "
+             << conv.c << " k " << conv.k << " filter " << conv.filter << " stride " << conv.stride << " padding "
+             << conv.padding << " dilation " << conv.dilation << ' ' << name_of(test.input) << '>'
+             << name_of(test.output) << " offset " << test.images.offset << " ld + " << test.images.padding << " alpha "
+             << test.alpha << " beta " << test.beta << " split_k " << test.split_k << " max_sms " << test.max_sms
+             << " workspace " << test.workspace << " by " << (test.kernel != nullptr ? test.kernel : "choice");
 }
 
 void fill_small_integers(GuardedMatrix& x, uint64_t seed) {
@@ -68,7 +69,11 @@ ConvRun::ConvRun(const ConvCase& test)
     : a(tensor(test, 0)),
       b(tensor(test, 1)),
       d(tensor(test, 2)),
-      options{.alpha = test.alpha, .beta = test.beta, .max_sms = test.max_sms, .kernel = test.kernel, .split_k = test.split_k},
+      options{.alpha = test.alpha,
+              .beta = test.beta,
+              .max_sms = test.max_sms,
+              .kernel = test.kernel,
+              .split_k = test.split_k},
       test_(test) {
   if (!test.workspace) options.workspace = {workspace_.device(), 4};
   if (test.alpha != 0) {
@@ -112,7 +117,8 @@ testing::AssertionResult ConvRun::verify(const Finish& finish, double slack) {
   check_cuda(cudaDeviceSynchronize(), "finish the convolution");
   d.download();
   if (!d.guards_intact()) return testing::AssertionFailure() << test_ << ": wrote outside the result";
-  if (!a.device_matches_host() || !b.device_matches_host()) return testing::AssertionFailure() << test_ << ": wrote an input";
+  if (!a.device_matches_host() || !b.device_matches_host())
+    return testing::AssertionFailure() << test_ << ": wrote an input";
   const std::vector<double> exact = sums();
   const int64_t columns = d.view().columns;
   GuardedMatrix rounded(test_.output, 1, 1);
@@ -127,7 +133,8 @@ testing::AssertionResult ConvRun::verify(const Finish& finish, double slack) {
     if (found == wanted || std::abs(found - wanted) <= slack * (1 + std::abs(wanted)) ||
         (std::isnan(found) && std::isnan(wanted)))
       continue;
-    return testing::AssertionFailure() << test_ << ": (" << row << ", " << column << ") is " << found << ", not " << wanted;
+    return testing::AssertionFailure() << test_ << ": (" << row << ", " << column << ") is " << found << ", not "
+                                       << wanted;
   }
   return testing::AssertionSuccess();
 }

@@ -30,7 +30,9 @@ class ConvRun {
   // After changing the host copies.
   void upload();
   void launch() const { convolve(test_.kind, test_.conv, a.view(), b.view(), d.view(), options); }
-  [[nodiscard]] ConvPlan plan() const { return plan_conv(test_.kind, test_.conv, a.view(), b.view(), d.view(), options); }
+  [[nodiscard]] ConvPlan plan() const {
+    return plan_conv(test_.kind, test_.conv, a.view(), b.view(), d.view(), options);
+  }
 
   // finish(alpha * sum + beta * the old d, row, column) is what d should be before rounding, to within `slack`.
   using Finish = std::function<double(double, int64_t, int64_t)>;

@@ -51,8 +51,11 @@ TEST(Conv, OffsetsDoNotWrap) {
   check_cuda(cudaMemcpy(y - x_bytes, last.a.view().data, x_bytes, cudaMemcpyDefault), "copy an image");
   for (const char* const kernel : {static_cast<const char*>(nullptr), "multistage_128x64x32"}) {
     check_cuda(cudaMemset(y, 0xff, images * y_bytes), "fill y");
-    conv_forward(conv, conv.x(reinterpret_cast<bf16*>(x)), last.b.view(), conv.y(reinterpret_cast<bf16*>(y)), {.kernel = kernel});
-    check_cuda(cudaMemcpy(const_cast<void*>(last.d.view().data), y + (images - 1) * y_bytes, y_bytes, cudaMemcpyDefault), "copy an image");
+    conv_forward(conv, conv.x(reinterpret_cast<bf16*>(x)), last.b.view(), conv.y(reinterpret_cast<bf16*>(y)),
+                 {.kernel = kernel});
+    check_cuda(
+        cudaMemcpy(const_cast<void*>(last.d.view().data), y + (images - 1) * y_bytes, y_bytes, cudaMemcpyDefault),
+        "copy an image");
     EXPECT_TRUE(last.verify());
   }
   cudaFree(x);

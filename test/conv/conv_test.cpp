@@ -20,7 +20,8 @@ class ConvOfKind : public testing::TestWithParam<ConvKind> {
 };
 
 TEST_P(ConvOfKind, EveryKernel) {
-  const Convolution conv = {.n = emulated ? 3 : 24, .input = {10, 9}, .c = 64, .k = 72, .filter = {2, 3}, .padding = {0, 1}};
+  const Convolution conv = {
+      .n = emulated ? 3 : 24, .input = {10, 9}, .c = 64, .k = 72, .filter = {2, 3}, .padding = {0, 1}};
   EXPECT_TRUE(every_kernel_convolves(of({.conv = conv, .max_sms = emulated ? 2 : 6}), capability() == 90 ? 5 : 1));
   EXPECT_TRUE(every_kernel_convolves(of({.conv = small, .input = Type::f16, .alpha = 0.5, .beta = 2})));
 }
@@ -33,17 +34,20 @@ TEST_P(ConvOfKind, StridesPaddingAndDilation) {
       {1, {3, 4}, 8, 8, 2, {11, 9}, 5},              // beyond TMA's steps
       {1, {2, 300}, 8, 8, {1, 2}, 1, {0, 130}, 260}  // and its corners
   };
-  for (const Convolution& conv : convs) EXPECT_TRUE(every_kernel_convolves(of({.conv = conv, .output = Type::f32, .beta = 1})));
+  for (const Convolution& conv : convs)
+    EXPECT_TRUE(every_kernel_convolves(of({.conv = conv, .output = Type::f32, .beta = 1})));
 }
 
 TEST_P(ConvOfKind, ThreeDimensions) {
   EXPECT_TRUE(every_kernel_convolves(of({.conv = {2, {4, 5, 3}, 8, 8, {3, 1, 2}, 1, {1, 0, 1}}})));
-  EXPECT_TRUE(every_kernel_convolves(of({.conv = {1, {7, 4, 5}, 8, 8, 2, {2, 1, 3}, 1, {3, 2, 1}}, .output = Type::f32})));
+  EXPECT_TRUE(
+      every_kernel_convolves(of({.conv = {1, {7, 4, 5}, 8, 8, 2, {2, 1, 3}, 1, {3, 2, 1}}, .output = Type::f32})));
 }
 
 TEST_P(ConvOfKind, AnyChannelsAndAlignment) {
   for (const bool workspace : {true, false}) {
-    EXPECT_TRUE(every_kernel_convolves(of({.conv = {1, {9, 14}, 3, 10, {2, 7}, 2, 3}, .beta = 1, .workspace = workspace})));
+    EXPECT_TRUE(
+        every_kernel_convolves(of({.conv = {1, {9, 14}, 3, 10, {2, 7}, 2, 3}, .beta = 1, .workspace = workspace})));
     EXPECT_TRUE(convolves(of({.conv = {1, 5, 67, 1, 2}, .workspace = workspace})));
     EXPECT_TRUE(convolves(of({.conv = small, .images = {.padding = 3, .offset = 1}, .workspace = workspace})));
   }
@@ -74,11 +78,15 @@ TEST_P(ConvOfKind, RandomGeometry) {
       const int d = draw(least, most), h = draw(least, most), w = draw(least, most);
       return deep ? Spatial(d, h, w) : Spatial(h, w);
     };
-    const auto channels = [&] { return draw(0, 1) == 0 ? 8 * draw(1, emulated ? 3 : 20) : draw(1, draw(1, emulated ? 20 : 140)); };
-    ConvCase test = of({.conv = {draw(1, emulated ? 2 : 5), spatial(1, (emulated ? 10 : 24) / (deep ? 3 : 1)), channels(), channels(),
-                                 spatial(1, deep || emulated ? 3 : 5), draw(0, 1) == 0 ? 1 : spatial(1, 3), spatial(0, deep ? 1 : 3), draw(0, 1) == 0 ? 1 : spatial(1, 3)},
-                        .input = draw(0, 1) == 0 ? Type::f16 : Type::bf16,
-                        .beta = draw(0, 2) == 0 ? 1.0 : 0.0});
+    const auto channels = [&] {
+      return draw(0, 1) == 0 ? 8 * draw(1, emulated ? 3 : 20) : draw(1, draw(1, emulated ? 20 : 140));
+    };
+    ConvCase test =
+        of({.conv = {draw(1, emulated ? 2 : 5), spatial(1, (emulated ? 10 : 24) / (deep ? 3 : 1)), channels(),
+                     channels(), spatial(1, deep || emulated ? 3 : 5), draw(0, 1) == 0 ? 1 : spatial(1, 3),
+                     spatial(0, deep ? 1 : 3), draw(0, 1) == 0 ? 1 : spatial(1, 3)},
+            .input = draw(0, 1) == 0 ? Type::f16 : Type::bf16,
+            .beta = draw(0, 2) == 0 ? 1.0 : 0.0});
     if (draw(0, 3) == 0) test.output = Type::f32;
     const auto is_possible = [&](int i) {
       const ConvAxis axis = test.conv.axis(i);
@@ -90,12 +98,15 @@ TEST_P(ConvOfKind, RandomGeometry) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Conv, ConvOfKind, testing::ValuesIn(conv_kinds), [](const auto& kind) { return name_of(kind.param); });
+INSTANTIATE_TEST_SUITE_P(Conv, ConvOfKind, testing::ValuesIn(conv_kinds),
+                         [](const auto& kind) { return name_of(kind.param); });
 
 TEST(Conv, Integers) {
-  EXPECT_TRUE(every_kernel_convolves({.conv = {2, 9, 144, 24, 2, 1, 1}, .input = Type::s8, .output = Type::s32, .beta = 1}));
+  EXPECT_TRUE(
+      every_kernel_convolves({.conv = {2, 9, 144, 24, 2, 1, 1}, .input = Type::s8, .output = Type::s32, .beta = 1}));
   for (const bool workspace : {true, false})
-    EXPECT_TRUE(every_kernel_convolves({.conv = {1, 12, 3, 5, 5, 2, 2}, .input = Type::s8, .alpha = 3, .workspace = workspace}));
+    EXPECT_TRUE(every_kernel_convolves(
+        {.conv = {1, 12, 3, 5, 5, 2, 2}, .input = Type::s8, .alpha = 3, .workspace = workspace}));
 }
 
 // Neither the padding of channels, nor a phase's missing taps, may multiply it by zero.
@@ -141,8 +152,10 @@ TEST(Conv, FusesBiasResidualAndActivation) {
   for (const std::string_view name : conv_kernels()) {
     if (!name.starts_with("fused") || (name.find("wgmma") != name.npos && capability() != 90)) continue;
     const char* const kernel = name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): from a C string.
-    EXPECT_TRUE(fuses({.conv = {6, 10, 8, 72, 2, 1, 1}, .kernel = kernel, .max_sms = 1}, Activation::relu, Type::bf16, true));
-    EXPECT_TRUE(fuses({.conv = {1, 9, 3, 5, 5, 2, 2}, .input = Type::f16, .kernel = kernel}, Activation::none, Type::f32, false));
+    EXPECT_TRUE(
+        fuses({.conv = {6, 10, 8, 72, 2, 1, 1}, .kernel = kernel, .max_sms = 1}, Activation::relu, Type::bf16, true));
+    EXPECT_TRUE(fuses({.conv = {1, 9, 3, 5, 5, 2, 2}, .input = Type::f16, .kernel = kernel}, Activation::none,
+                      Type::f32, false));
     EXPECT_TRUE(fuses({.conv = small, .alpha = 0, .kernel = kernel}, Activation::relu, Type::f32, true));
   }
   for (const Activation activation : {Activation::gelu, Activation::gelu_tanh, Activation::silu})
@@ -185,10 +198,12 @@ TEST(Conv, BadOperandsAreRefusedByName) {
   EXPECT_THAT(forward(x, changed(w, &AnyMatrix::ld, 80), y), refused_with("w must be dense"));
   EXPECT_THAT(forward(x, changed(w, &AnyMatrix::type, Type::f16), y), refused_with("x bf16, w f16, y bf16"));
   EXPECT_THAT(forward(changed(x, &AnyMatrix::data, y.data), w, y), refused_with("y overlaps x"));
-  EXPECT_THAT(forward(x, w, changed(y, &AnyMatrix::read_only, true)), refused_with("y was made from a pointer to const"));
+  EXPECT_THAT(forward(x, w, changed(y, &AnyMatrix::read_only, true)),
+              refused_with("y was made from a pointer to const"));
   EXPECT_THAT(forward(x, w, y, {.kernel = "fastest"}), refused_with("no kernel named fastest"));
   EXPECT_THAT(forward(x, w, y, {.split_k = 1000}), refused_with("split_k = 1000"));
-  EXPECT_THAT([&] { fused_conv(small, x, w, y, {.bias = per_row(host.data())}); }, refused_with("bias must be per_column"));
+  EXPECT_THAT([&] { fused_conv(small, x, w, y, {.bias = per_row(host.data())}); },
+              refused_with("bias must be per_column"));
   const ConvRun integers({.conv = small, .kind = ConvKind::backward_data, .input = Type::s8});
   EXPECT_THAT([&] { integers.launch(); }, refused_with("conv_backward_data", "dy s8"));
   const ConvRun deep({.conv = {1, 2, 1 << 15, 1, 2}, .input = Type::s8});

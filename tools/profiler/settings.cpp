@@ -77,6 +77,32 @@ void add_problem_flags(CLI::App& app, Settings& settings) {
   app.add_option("--seed", settings.seed, "For the data and --random [1; a new one each time for --random]");
 }
 
+// Each is a word of the variant, such as h=56.
+void add_conv_flags(CLI::App& app, Sweep& sweep) {
+  app.option_defaults()->group("For --operation=conv2d and conv3d, with --n images and --k filters");
+  const auto add = [&](const std::string& name, const char* help) {
+    add_list(app, "--" + name, help, [&sweep, name](const Items& items) {
+      Items& words = sweep.words.emplace_back();
+      if (name == "conv_kind") {
+        for (const std::string& item : items) words.push_back(name + '=' + item);
+      } else {
+        for (const int64_t size : parse_sizes(items, 0)) words.push_back(name + '=' + std::to_string(size));
+      }
+    })->excludes("--workloads");
+  };
+  add("conv_kind", "fprop, dgrad or wgrad [fprop]");
+  add("c", "Input channels [64]");
+  const std::pair<Items, const char*> families[] = {
+      {{"h", "w", "d"}, "The input's sides [16]; left out, the other two are as the first"},
+      {{"r", "s", "t"}, "The filter's [1]"},
+      {{"pad_h", "pad_w", "pad_d"}, "[0]"},
+      {{"stride_h", "stride_w", "stride_d"}, "[1]"},
+      {{"dilation_h", "dilation_w", "dilation_d"}, "[1]"}};
+  for (const auto& [names, help] : families) {
+    for (const std::string& name : names) add(name, name == names[0] ? help : "");
+  }
+}
+
 void add_kernel_flags(CLI::App& app, Settings& settings) {
   app.option_defaults()->group("Kernels (without these, the cost model picks)");
   KernelFilter& filter = settings.filter;
@@ -177,6 +203,7 @@ std::optional<Settings> parse_command_line(int argc, const char* const* argv) {
   CLI::App app("Verifies Weft's GEMM and times it against cuBLAS.", "weft-profiler");
   app.get_formatter()->column_width(44);
   add_problem_flags(app, settings);
+  add_conv_flags(app, settings.sweep);
   add_kernel_flags(app, settings);
   add_run_flags(app, settings);
   try {
@@ -194,6 +221,13 @@ std::optional<Settings> parse_command_line(int argc, const char* const* argv) {
   }
   if (settings.operation != "gemm" && settings.mode != Mode::profile)
     throw Error("--operation: only gemm has other modes");
+  if (settings.operation.starts_with("conv")) {
+    if (settings.sweep.m.empty()) settings.sweep.m = {1};
+    if (settings.sweep.n.empty()) settings.sweep.n = {32};
+    if (settings.sweep.k.empty()) settings.sweep.k = {64};
+  } else if (!settings.sweep.words.empty()) {
+    throw Error("--%s is for --operation=conv2d and conv3d", split(settings.sweep.words[0][0], '=')[0].c_str());
+  }
   return settings;
 }
 

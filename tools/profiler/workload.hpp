@@ -28,6 +28,7 @@ struct Sweep {
   std::vector<Precision> precision;
   std::vector<Scales> scales;
   std::vector<std::string> variant;
+  std::vector<std::vector<std::string>> words;  // one of each list joins the variant
 };
 
 // Each item is a number, or start:end or start:end:step with the end included.

@@ -43,6 +43,8 @@ Problem choose_problem(const Sweep& sweep, Choose choose, AnyOrder any_order) {
   };
   Problem problem;
   problem.variant = pick(sweep.variant);
+  for (const std::vector<std::string>& words : sweep.words)
+    problem.variant += (problem.variant.empty() ? "" : " ") + pick(words);
   problem.precision = pick(sweep.precision);
   problem.scales = pick(sweep.scales);
   problem.beta = pick(sweep.beta);

@@ -30,10 +30,16 @@ struct Form {
     const auto spatial = [&](const char* d, const char* h, const char* w, const char* usual, int least) {
       const std::string height = take(h, usual);
       const auto side = [&](const char* name) { return parse_size(take(name, height), least); };
-      return rank == 3 ? Spatial(side(d), parse_size(height, least), side(w)) : Spatial(parse_size(height, least), side(w));
+      return rank == 3 ? Spatial(side(d), parse_size(height, least), side(w))
+                       : Spatial(parse_size(height, least), side(w));
     };
-    conv = {problem.n, spatial("d", "h", "w", "16", 1), parse_size(take("c", "64")), problem.k, spatial("t", "r", "s", "1", 1),
-            spatial("stride_d", "stride_h", "stride_w", "1", 1), spatial("pad_d", "pad_h", "pad_w", "0", 0),
+    conv = {problem.n,
+            spatial("d", "h", "w", "16", 1),
+            parse_size(take("c", "64")),
+            problem.k,
+            spatial("t", "r", "s", "1", 1),
+            spatial("stride_d", "stride_h", "stride_w", "1", 1),
+            spatial("pad_d", "pad_h", "pad_w", "0", 0),
             spatial("dilation_d", "dilation_h", "dilation_w", "1", 1)};
     conv.check();
     const std::string name = lower_case(take("conv_kind", "fprop"));
@@ -75,7 +81,8 @@ struct SampleRows {
     const bool weights = kind == ConvKind::backward_weights;
     if (column < 0) {
       const Position at = weights ? Position{0, i % width, row} : Position{0, row, i % width};
-      return store_element(d.type, const_cast<void*>(d.data), offset_of(d, {0, sample, i % width}), element(result, at));
+      return store_element(d.type, const_cast<void*>(d.data), offset_of(d, {0, sample, i % width}),
+                           element(result, at));
     }
     const cf64 value = weights                     ? gathered(column, row / channels, row % channels)
                        : kind == ConvKind::forward ? gathered(row, column / channels, column % channels)
@@ -90,7 +97,9 @@ struct SampleRows {
       const ConvAxis& axis = axes[i];
       const int64_t own = backward ? axis.input : outputs[i], other = backward ? outputs[i] : axis.input;
       const int64_t reach = tap % axis.filter * axis.dilation - axis.padding, back = pixel % own - reach;
-      const int64_t place = !backward ? pixel % own * axis.stride + reach : back % axis.stride == 0 ? back / axis.stride : -1;
+      const int64_t place = !backward                 ? pixel % own * axis.stride + reach
+                            : back % axis.stride == 0 ? back / axis.stride
+                                                      : -1;
       if (place < 0 || place >= other) return 0;
       source += place * scale;
       scale *= other;
@@ -112,9 +121,15 @@ std::string find_fault(const Problem& problem, const Form& form, const Matrices&
   const int64_t rows = form.kind == ConvKind::backward_weights ? x.d.columns : x.d.rows;
   const int64_t samples = std::min(rows, std::clamp<int64_t>((1 << 22) / b.rows, 8, 1000));
   const DeviceMemory a(bytes_of(x.a.type, samples * b.rows)), d(bytes_of(x.d.type, samples * b.columns));
-  const SampleRows sample = {form.kind, {conv.axis(0), conv.axis(1), conv.axis(2)},
-                             {conv.axis(0).output(), conv.axis(1).output(), conv.axis(2).output()}, conv.taps(), rows, x.a, x.d,
-                             dense(a.data(), x.a.type, samples, b.rows), dense(d.data(), x.d.type, samples, b.columns)};
+  const SampleRows sample = {form.kind,
+                             {conv.axis(0), conv.axis(1), conv.axis(2)},
+                             {conv.axis(0).output(), conv.axis(1).output(), conv.axis(2).output()},
+                             conv.taps(),
+                             rows,
+                             x.a,
+                             x.d,
+                             dense(a.data(), x.a.type, samples, b.rows),
+                             dense(d.data(), x.d.type, samples, b.columns)};
   for_each_index(samples * (b.rows + b.columns), stream, sample);
   Verifier verifier(stream);
   verifier.prepare(problem, {sample.a, b, {}, sample.d});
@@ -143,8 +158,11 @@ Outcome run(const Problem& problem, const Lab& lab) {
   std::vector<Contender> contenders;
   for (const char* const kernel : kernels) {
     for (const int64_t split_k : lab.settings.split_k) {
-      const GemmOptions options = {.alpha = problem.alpha, .stream = lab.stream, .max_sms = lab.settings.max_sms,
-                                   .kernel = kernel, .split_k = static_cast<int>(split_k)};
+      const GemmOptions options = {.alpha = problem.alpha,
+                                   .stream = lab.stream,
+                                   .max_sms = lab.settings.max_sms,
+                                   .kernel = kernel,
+                                   .split_k = static_cast<int>(split_k)};
       Contender& contender = contenders.emplace_back(Provider::weft, "", [&, options](int64_t turn) {
         const Matrices x = operands(turn);
         convolve(form.kind, form.conv, x.a, x.b, x.d, options);
