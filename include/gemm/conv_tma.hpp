@@ -77,21 +77,12 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
   template <class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
-    if constexpr (takes_phases) {
-      clear(accumulator);  // a phase may have no taps
-      Stock::multiply(params, storage, consumer, PhaseWork::of<true>(params.gather, work), accumulator, thread,
-                      Cleared<Meanwhile>{meanwhile});
-    } else {
-      Stock::multiply(params, storage, consumer, work, accumulator, thread, meanwhile);
-    }
+    const PhaseWork own = PhaseWork::of<takes_phases>(params.gather, work);
+    Stock::multiply(params, storage, consumer, own, accumulator, thread, meanwhile);
+    if (takes_phases && own.k_begin == own.k_end) clear(accumulator);  // the phase has no taps
   }
 
  private:
-  template <class Meanwhile>
-  struct Cleared : Meanwhile {
-    static constexpr bool accumulator_is_clear = true;
-  };
-
   static WEFT_DEVICE Im2colStart start(const Pixel& origin, const Tap& tap) {
     return {{tap.channel, origin.at[0], origin.at[1], origin.at[2], origin.image},
             {tap.offsets[0], tap.offsets[1], tap.offsets[2]}};
