@@ -21,7 +21,7 @@ Side = Callable[[int], Tensor]
 
 def replay_of(side: Side, copies: int) -> Callable[[], object]:
     graph = torch.cuda.CUDAGraph()
-    results = []  # held, so that each call writes memory of its own
+    results: list[Tensor] = []  # held, so that each call writes memory of its own
     with torch.cuda.graph(graph):
         for turn in range(max(CALLS, copies)):
             results = [*results[1 - copies :], side(turn % copies)]

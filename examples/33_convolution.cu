@@ -7,6 +7,11 @@
 using namespace weft;
 using namespace weft::examples;
 
+namespace {
+
+constexpr int n = emulated ? 2 : 128, side = emulated ? 6 : 28, c = emulated ? 8 : 128, k = emulated ? 16 : 128;
+constexpr int pixels = n * side * side;
+
 // A batch norm folded into a scale and a shift for each channel, then a leaky ReLU.
 struct NormLeaky {
   WEFT_DEVICE float operator()(float sum, float scale, float shift) const {
@@ -15,11 +20,27 @@ struct NormLeaky {
   }
 };
 
+// The pixel that lies a tap away, or -1 in the padding.
+int64_t moved(int64_t pixel, int64_t tap) {
+  const int64_t h = pixel / side % side + tap / 3 - 1, w = pixel % side + tap % 3 - 1;
+  return h < 0 || h >= side || w < 0 || w >= side ? -1 : (pixel / side / side * side + h) * side + w;
+}
+
+float at(const Buffer<f16>& tensor, int width, int64_t row, int64_t column) {
+  return row < 0 ? 0.0F : float{tensor[row * width + column]};
+}
+
+template <class T, class Function>
+void check(const char* what, Buffer<T>& result, int rows, int columns, Function expected) {
+  result.download();
+  verify(what, on_host(result, make_layout(make_shape(rows, columns), make_stride(columns, 1))), expected, 1 << 9);
+}
+
+}  // namespace
+
 int main() {
   return run_example([] {
-    constexpr int n = emulated ? 2 : 128, side = emulated ? 6 : 28, c = emulated ? 8 : 128, k = emulated ? 16 : 128;
     const Convolution conv = {.n = n, .input = {side, side}, .c = c, .k = k, .filter = {3, 3}, .padding = 1};
-    constexpr int pixels = n * side * side;
     Buffer<f16> x(pixels * c), w(k * 9 * c), y(pixels * k), dx(pixels * c);
     Buffer<float> scale(k), shift(k), dw(k * 9 * c);
     x.fill_random(1);
@@ -28,18 +49,6 @@ int main() {
     shift.fill_random(4);
     const auto inputs = conv.x(x.device()), filters = conv.w(w.device()), outputs = conv.y(y.device());
 
-    // The pixel that lies a tap away, or -1 in the padding.
-    const auto moved = [](int64_t pixel, int64_t tap) {
-      const int64_t h = pixel / side % side + tap / 3 - 1, v = pixel % side + tap % 3 - 1;
-      return h < 0 || h >= side || v < 0 || v >= side ? -1 : (pixel / side / side * side + h) * side + v;
-    };
-    const auto at = [](const Buffer<f16>& tensor, int width, int64_t row, int64_t column) {
-      return row < 0 ? 0.0F : float{tensor[row * width + column]};
-    };
-    const auto check = [](const char* what, auto& result, int rows, int columns, auto expected) {
-      result.download();
-      verify(what, on_host(result, make_layout(make_shape(rows, columns), make_stride(columns, 1))), expected, 1 << 9);
-    };
     const auto check_forward = [&](const char* what, bool scaled, double slope) {
       check(what, y, pixels, k, [&](int64_t pixel, int64_t filter) {
         DotProduct dot;

@@ -100,7 +100,8 @@ struct Gather {
     }
     // To the next chunk, with no division.
     WEFT_HOST_DEVICE void advance(Tap& tap, int width) const {
-      if ((tap.channel += width) < gather.channels) return;
+      tap.channel += width;
+      if (tap.channel < gather.channels) return;
       tap.channel = 0;
       WEFT_UNROLL
       for (int i = 0, below = 1; i < 3; below *= gather.axes[i++].taps) {

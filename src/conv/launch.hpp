@@ -48,15 +48,15 @@ void launch_conv_kernel(const LoweredConv& lowered, const Dealing& dealing,
                         [[maybe_unused]] const StandardConvFusion* fusion, const LaunchContext& context) {
   constexpr Config config = conv_catalogue[Index].config;
   using KMajor = OneOf<OfMajor<Major::k>>;
-  using Halves = AnyOf<bf16, f16>;
+  using Inputs = SignatureOf<Math::half>::Inputs;
   if constexpr (conv_catalogue[Index].use == ConvUse::fused) {
     const FusedCall<ConvProgram> call({fusion->activation}, lowered.product, fusion->operands, false);
     constexpr Config roomy = with_room_for<config, ConvProgram>(false);
-    using Loop = ConvMainloopFor<roomy, Formats<Halves, KMajor, KMajor>>;
+    using Loop = ConvMainloopFor<roomy, Formats<Inputs, KMajor, KMajor>>;
     launch_gemm<roomy, ConvKernel<FusedKernelFor<roomy, void, ConvProgram, TileScheduler, false, Loop>>>(
         lowered.product, dealing, context, lowered.gather, call);
   } else if constexpr (conv_catalogue[Index].use == ConvUse::pixels) {
-    launch_conv<config, Formats<Halves, KMajor, EitherMajor>, Halves>(lowered, dealing, context);
+    launch_conv<config, Formats<Inputs, KMajor, EitherMajor>, AnyOf<bf16, f16>>(lowered, dealing, context);
   } else if constexpr (config.math == Math::int8) {
     launch_conv<config, OneFormat<s8, Major::k, Major::k>, AnyOf<s32, s8>>(lowered, dealing, context);
   } else {

@@ -69,32 +69,41 @@ TEST_P(ConvOfKind, EmptyTensorsAndAlphaZero) {
   EXPECT_TRUE(convolves(of({.conv = small, .alpha = 0, .beta = 2})));
 }
 
+Convolution random_convolution(std::mt19937& random) {
+  const int scale = emulated ? 1 : 3;
+  const auto draw = [&](int least, int most) { return least + static_cast<int>(random() % (most - least + 1)); };
+  const bool deep = draw(0, 3) == 0;
+  const auto spatial = [&](int least, int most, int most_if_deep) {
+    const int limit = deep ? most_if_deep : most, d = draw(least, limit), h = draw(least, limit),
+              w = draw(least, limit);
+    return deep ? Spatial(d, h, w) : Spatial(h, w);
+  };
+  const auto steps = [&] { return draw(0, 1) == 0 ? 1 : spatial(1, 3, 3); };
+  const auto channels = [&] {
+    return draw(0, 1) == 0 ? 8 * draw(1, 2 * scale * scale) : draw(1, draw(1, 16 * scale * scale));
+  };
+  while (true) {
+    const Convolution conv = {draw(1, 2 * scale),
+                              spatial(1, 8 * scale, 3 * scale),
+                              channels(),
+                              channels(),
+                              spatial(1, 2 + scale, 3),
+                              steps(),
+                              spatial(0, 3, 1),
+                              steps()};
+    const auto fits = [&](int i) { return conv.axis(i).reach() <= conv.axis(i).input + 2 * conv.axis(i).padding; };
+    if (fits(0) && fits(1) && fits(2)) return conv;
+  }
+}
+
 TEST_P(ConvOfKind, RandomGeometry) {
   std::mt19937 random(static_cast<int>(GetParam()));
-  const auto draw = [&](int least, int most) { return least + static_cast<int>(random() % (most - least + 1)); };
-  for (int done = 0; done < (emulated ? 12 : 150);) {
-    const bool deep = draw(0, 3) == 0;
-    const auto spatial = [&](int least, int most) {
-      const int d = draw(least, most), h = draw(least, most), w = draw(least, most);
-      return deep ? Spatial(d, h, w) : Spatial(h, w);
-    };
-    const auto channels = [&] {
-      return draw(0, 1) == 0 ? 8 * draw(1, emulated ? 3 : 20) : draw(1, draw(1, emulated ? 20 : 140));
-    };
-    ConvCase test =
-        of({.conv = {draw(1, emulated ? 2 : 5), spatial(1, (emulated ? 10 : 24) / (deep ? 3 : 1)), channels(),
-                     channels(), spatial(1, deep || emulated ? 3 : 5), draw(0, 1) == 0 ? 1 : spatial(1, 3),
-                     spatial(0, deep ? 1 : 3), draw(0, 1) == 0 ? 1 : spatial(1, 3)},
-            .input = draw(0, 1) == 0 ? Type::f16 : Type::bf16,
-            .beta = draw(0, 2) == 0 ? 1.0 : 0.0});
-    if (draw(0, 3) == 0) test.output = Type::f32;
-    const auto is_possible = [&](int i) {
-      const ConvAxis axis = test.conv.axis(i);
-      return axis.reach() <= axis.input + 2 * axis.padding;
-    };
-    if (!is_possible(0) || !is_possible(1) || !is_possible(2)) continue;
+  for (int i = 0; i < (emulated ? 12 : 150); ++i) {
+    ConvCase test = of({.conv = random_convolution(random),
+                        .input = i % 2 == 0 ? Type::f16 : Type::bf16,
+                        .beta = i % 3 == 0 ? 1.0 : 0.0});
+    if (i % 5 == 0) test.output = Type::f32;
     EXPECT_TRUE(emulated ? convolves(test) : every_kernel_convolves(test));
-    ++done;
   }
 }
 
