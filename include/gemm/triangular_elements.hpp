@@ -41,71 +41,94 @@ struct Elements {
   [[nodiscard]] WEFT_DEVICE bool by_rows() const { return get<1>(layout.stride()) == 1; }
 };
 
-// A factor as (rows, k). If the structure is not D's, it is the factor's own.
+// A factor as (rows, k). An element is stored, or mirrored from (k, row), or implied. Tests are subtractions and
+// comparisons, with no branch, since they stand between loads.
 struct Factor : Elements {
   Structure structure;
+  // Elements whose (k - row) * direction is under `stored_below` are stored.
+  int direction, stored_below;
+  bool mirrors, hermitian;
 
-  static Factor of(const AnyMatrix& x, const Structure& structure = {}) { return {Elements::of(x), structure}; }
-
-  [[nodiscard]] WEFT_DEVICE bool is_mirrored(int row, int k) const {
-    return structure.routine == Routine::symm && !structure.holds(row, k);
+  // A structure that is D's leaves the factor whole.
+  static Factor of(const AnyMatrix& x, const Structure& structure = {}) {
+    const bool mirrors = structure.routine == Routine::symm;
+    const int direction = structure.shapes_d() ? 0 : structure.lower() ? 1 : -1;
+    return {Elements::of(x), structure, direction, structure.unit ? 0 : 1, mirrors, mirrors && structure.hermitian};
   }
 
-  // Element (row, k) of `x`, which is one of matrix(). Past the edge are zeros.
-  template <class X>
-  WEFT_DEVICE auto operator()(const X& x, int row, int k) const {
-    using T = ElementOf<X>;
-    const bool one = structure.unit && row == k, mirrored = is_mirrored(row, k);
-    const bool implied = one || (structure.routine == Routine::trmm && !structure.holds(row, k));
-    T value = one ? T(1.0F) : T(0.0F);
-    if (has(row, k) && !implied) value = x(mirrored ? k : row, mirrored ? row : k);
-    const bool hermitian = structure.routine == Routine::symm && structure.hermitian;
-    return with_imaginary(value, hermitian && row == k ? 0 : hermitian && mirrored ? -sign : sign);
+  [[nodiscard]] WEFT_DEVICE int beyond(int row, int k) const { return (k - row) * direction; }
+  [[nodiscard]] WEFT_DEVICE bool is_stored(int row, int k) const { return beyond(row, k) < stored_below; }
+  [[nodiscard]] WEFT_DEVICE bool is_mirrored(int row, int k) const {
+    return beyond(row, k) > (mirrors ? 0 : INT32_MAX);
+  }
+  // The zeros of an empty triangle do not count in a product.
+  [[nodiscard]] WEFT_DEVICE bool counts(int row, int k) const { return beyond(row, k) <= (mirrors ? INT32_MAX : 0); }
+
+  // Of the imaginary part.
+  [[nodiscard]] WEFT_DEVICE int sign_at(int row, int k) const {
+    return hermitian && row == k ? 0 : hermitian && is_mirrored(row, k) ? -sign : sign;
+  }
+
+  // The element, from what was loaded for it: zero if nothing was.
+  template <class T>
+  [[nodiscard]] WEFT_DEVICE T meaning(T loaded, int row, int k) const {
+    return k == (structure.unit ? row : -1) ? T(1.0F) : with_imaginary(loaded, sign_at(row, k));
   }
 };
 
-// D = alpha * sum + beta * C, where D has the element. T is the type of A and B.
-template <class T>
 struct ElementOutput {
-  using Value = ValueOf<T>;
   Elements c, d;
   Scalar alpha, beta;
   Structure structure;
-  bool widened;  // C and D are floats, and T is not
+  bool widened;  // C and D are floats, and A and B have 16 bits
 
   static ElementOutput of(const Problem& p, const Structure& structure) {
-    return {Elements::of(p.c), Elements::of(p.d), p.alpha, p.beta, structure, p.d.type != type_of<T>};
+    return {Elements::of(p.beta.known_zero() ? p.d : p.c), Elements::of(p.d), p.alpha, p.beta, structure,
+            bits_of(p.d.type) != bits_of(p.a.type)};
   }
 
   [[nodiscard]] WEFT_DEVICE bool has(int row, int column) const {
     return d.has(row, column) && (!structure.shapes_d() || structure.holds(row, column));
   }
 
-  [[nodiscard]] WEFT_DEVICE Value read(const Elements& x, int row, int column, int batch) const {
-    if (sizeof(T) == 2 && widened) return x.matrix<const Value>(batch)(row, column);
-    return static_cast<Value>(x.matrix<const T>(batch)(row, column));
+  // visit(matrix) for one of the batch of C or D. T is the type of A and B.
+  template <class T, class Visit>
+  WEFT_DEVICE void with(const Elements& x, int batch, Visit visit) const {
+    if (sizeof(T) == 2 && widened) return visit(x.matrix<ValueOf<T>>(batch));
+    visit(x.matrix<T>(batch));
   }
 
-  // All that does not depend on the sums, so that it can be asked for early.
-  [[nodiscard]] WEFT_DEVICE Value start(int row, int column, int batch) const {
-    const Value factor = beta.load<Value>();
-    return factor == Value(0) || !has(row, column) ? Value(0) : scaled_by(factor, read(c, row, column, batch));
-  }
-
-  // With Routine::rank_2k, `opposite` is the sum at (column, row).
-  WEFT_DEVICE void write(int row, int column, int batch, Value start, Value sum, Value opposite) const {
-    if (!has(row, column)) return;
-    const Value factor = alpha.load<Value>();
-    Value result = scaled_by(factor, sum);
-    if (structure.routine == Routine::rank_2k)
-      result += with_imaginary(scaled_by(factor, opposite), structure.hermitian ? -1 : 1);
-    result = factor == Value(0) ? start : result + start;
-    result = with_imaginary(result, structure.shapes_d() && structure.hermitian && row == column ? 0 : 1);
-    if (sizeof(T) == 2 && widened) {
-      d.matrix<Value>(batch)(row, column) = result;
-    } else {
-      d.matrix<T>(batch)(row, column) = T(result);
+  // D = alpha * sum + beta * C at a thread's places(i), where D has them. With Routine::rank_2k, `opposites` are the
+  // sums across the diagonal.
+  template <class T, int Count, class Places>
+  WEFT_DEVICE void write(Places places, int batch, const ValueOf<T> (&sums)[Count],
+                         const ValueOf<T> (&opposites)[Count]) const {
+    using Value = ValueOf<T>;
+    const Value factor = alpha.load<Value>(), c_factor = beta.load<Value>();
+    Value results[Count] = {};
+    if (c_factor != Value(0)) {
+      with<T>(c, batch, [&](const auto& matrix) WEFT_INLINE {
+        ElementOf<decltype(matrix)> old[Count] = {};
+        for_each_index(Int<Count>{}, [&](int i) {
+          const auto* const address = &matrix(places(i));
+          if (has(get<0>(places(i)), get<1>(places(i)))) old[i] = *address;
+        });
+        for_each_index(Int<Count>{}, [&](int i) { results[i] = scaled_by(c_factor, static_cast<Value>(old[i])); });
+      });
     }
+    for_each_index(Int<Count>{}, [&](int i) {
+      Value product = scaled_by(factor, sums[i]);
+      if (structure.routine == Routine::rank_2k)
+        product += with_imaginary(scaled_by(factor, opposites[i]), structure.hermitian ? -1 : 1);
+      const bool real = structure.shapes_d() && structure.hermitian && get<0>(places(i)) == get<1>(places(i));
+      results[i] = with_imaginary(factor == Value(0) ? results[i] : results[i] + product, real ? 0 : 1);
+    });
+    with<T>(d, batch, [&](const auto& matrix) WEFT_INLINE {
+      for_each_index(Int<Count>{}, [&](int i) {
+        auto* const address = &matrix(places(i));
+        if (has(get<0>(places(i)), get<1>(places(i)))) *address = ElementOf<decltype(matrix)>(results[i]);
+      });
+    });
   }
 };
 

@@ -15,14 +15,15 @@ struct StagedSquare {
   static constexpr int threads = 256, own = Side * Side / threads;
   using Storage = SharedArray<T, Layout<Shape<Int<Side>, Int<Side>>, Stride<Int<Side + (sizeof(T) == 2 ? 2 : 1)>, _1>>>;
 
-  // visit(i, row, column) for each of the thread's elements. Neighbouring lanes share a row, or else a column.
+  // Of the thread's element i.
+  static WEFT_DEVICE int line(int i) { return static_cast<int>(threadIdx.x / Side) + i * (threads / Side); }
+  static WEFT_DEVICE int place() { return static_cast<int>(threadIdx.x % Side); }
+
+  // visit(i, row, column) for each. Lines are rows, or else columns.
   template <class Visit>
   static WEFT_DEVICE void for_each(bool by_rows, Visit visit) {
-    const auto [near, far] = idx2crd(static_cast<int>(threadIdx.x), Shape<Int<Side>, Int<threads / Side>>{});
-    for_each_index(Int<own>{}, [&, near = near, far = far](int i) WEFT_INLINE {
-      const int line = far + i * (threads / Side);
-      visit(i, by_rows ? line : near, by_rows ? near : line);
-    });
+    for_each_index(Int<own>{},
+                   [&](int i) WEFT_INLINE { visit(i, by_rows ? line(i) : place(), by_rows ? place() : line(i)); });
   }
 };
 
@@ -35,7 +36,7 @@ struct ExpandKernel {
 
   struct Job {
     Factor from;
-    Elements to;  // row-major
+    Operand to;  // row-major
     Divisor columns, rows;
     int first_block = INT32_MAX;
     bool reached;
@@ -52,7 +53,7 @@ struct ExpandKernel {
         x = {x.from.transposed(), x.to.transposed(), x.structure.transposed(), x.reached};
       const auto rows = static_cast<int>(ceil_div(x.to.rows, side)),
                  columns = static_cast<int>(ceil_div(x.to.columns, side));
-      *job++ = {Factor::of(x.from, x.structure), Elements::of(x.to), columns, rows, blocks, x.reached};
+      *job++ = {Factor::of(x.from, x.structure), Operand::of(x.to), columns, rows, blocks, x.reached};
       blocks += static_cast<int>(x.to.batch_count) * rows * columns;
     }
     launch_threads<ExpandKernel>(int64_t{blocks} * threads, params, context);
@@ -68,19 +69,39 @@ struct ExpandKernel {
     ptx::griddepcontrol_launch_dependents();
     ptx::griddepcontrol_wait();
     if (job.reached && !job.from.structure.holds(top / square_side, left / square_side)) return;
-    const Tensor from = job.from.template matrix<const T>(batch);
-    const Tensor to = job.to.template matrix<T>(batch);
-    const Tensor staged = storage.tensor();
+    const auto [rows, columns] = job.from.layout.shape();
     const bool by_rows = job.from.by_rows() != job.from.is_mirrored(top, left);
+    const bool plain = top + side <= rows && left + side <= columns && (top != left || job.from.structure.shapes_d());
     T values[Square::own];
-    Square::for_each(by_rows, [&](int i, int row, int k) { values[i] = job.from(from, top + row, left + k); });
+    if (plain) {
+      // All its elements are alike, and need no tests.
+      const Tensor lines = shifted(job.from.operand.template matrix<const T, Major::k>(batch, rows, columns),
+                                   by_rows ? make_coord(top, left) : make_coord(left, top));
+      const bool counts = job.from.counts(top, left);
+      Square::for_each(true, [&](int i, int line, int place) { values[i] = counts ? lines(line, place) : T(0.0F); });
+    } else {
+      const Tensor from = job.from.template matrix<const T>(batch);
+      Square::for_each(by_rows, [&](int i, int down, int along) {
+        const int row = top + down, k = left + along;
+        const bool mirrored = job.from.is_mirrored(row, k);
+        const T* const address = &from(mirrored ? k : row, mirrored ? row : k);
+        values[i] = job.from.has(row, k) && (mirrored || job.from.is_stored(row, k)) ? *address : T(0.0F);
+      });
+    }
     if (!by_rows) {
-      Square::for_each(false, [&](int i, int row, int k) { staged(row, k) = values[i]; });
+      Square::for_each(false, [&](int i, int row, int k) { storage.tensor()(row, k) = values[i]; });
       __syncthreads();
-      Square::for_each(true, [&](int i, int row, int k) { values[i] = staged(row, k); });
+      Square::for_each(true, [&](int i, int row, int k) { values[i] = storage.tensor()(row, k); });
+    }
+    const Tensor to = shifted(job.to.template matrix<T, Major::k>(batch, rows, columns), make_coord(top, left));
+    if (plain) {
+      return Square::for_each(
+          true, [&](int i, int row, int k) { to(row, k) = with_imaginary(values[i], job.from.sign_at(top, left)); });
     }
     Square::for_each(true, [&](int i, int row, int k) {
-      if (job.to.has(top + row, left + k)) to(top + row, left + k) = values[i];
+      T* const address = &to(row, k);
+      const T value = job.from.meaning(values[i], top + row, left + k);
+      if (job.from.has(top + row, left + k)) *address = value;
     });
   }
 };
@@ -96,7 +117,7 @@ struct BandKernel {
 
   struct Params {
     BandOfSums band;
-    ElementOutput<T> output;
+    ElementOutput output;
     Divisor across, down;
     int line_sign, place_sign;
   };
@@ -106,8 +127,7 @@ struct BandKernel {
     const int down = ceil_div(p.m, side), across = min(band.diagonals * per_square, down);
     launch_threads<BandKernel>(
         int64_t{across} * down * p.batches * threads,
-        {band, ElementOutput<T>::of(p, structure), across, down, p.a.conjugate ? -1 : 1, p.b.conjugate ? -1 : 1},
-        context);
+        {band, ElementOutput::of(p, structure), across, down, p.a.conjugate ? -1 : 1, p.b.conjugate ? -1 : 1}, context);
   }
 
   static WEFT_DEVICE void run(const Params& params) {
@@ -120,10 +140,7 @@ struct BandKernel {
     ptx::griddepcontrol_wait();
     if (along < 0 || !params.output.d.has(top, left)) return;
     if (abs(down / per_square - along / per_square) >= params.band.diagonals) return;
-    Value starts[Square::own], sums[Square::own], opposites[Square::own] = {};
-    Square::for_each(true, [&, batch = batch](int i, int row, int column) {
-      starts[i] = params.output.start(top + row, left + column, batch);
-    });
+    Value sums[Square::own], opposites[Square::own] = {};
     add_pieces(params, top, left, batch, sums);
     if (structure.routine == Routine::rank_2k) {
       add_pieces(params, left, top, batch, opposites);
@@ -131,9 +148,8 @@ struct BandKernel {
       __syncthreads();
       Square::for_each(true, [&](int i, int row, int column) { opposites[i] = storage.tensor()(row, column); });
     }
-    Square::for_each(true, [&, batch = batch](int i, int row, int column) {
-      params.output.write(top + row, left + column, batch, starts[i], sums[i], opposites[i]);
-    });
+    const auto places = [&](int i) { return make_coord(top + Square::line(i), left + Square::place()); };
+    params.output.template write<T>(places, batch, sums, opposites);
   }
 
  private:

@@ -117,9 +117,9 @@ class Router {
     const float rows = real(ceil_div(p.m, 16)), k = real(routine == Routine::rank_2k ? 2 : 1) * real(p.k);
     const float tiles = rows * real(ceil_div(p.n, 16)) * real(p.batches);
     const float share = routine == Routine::symm ? 1 : (rows + 1) / (2 * rows);
-    const float step = 4 + 2 * real(std::max(bytes_of(p.a.type), 4));
-    const float busiest = tiles / real(sms_) * (share * k * step + 250);
-    const float chain = (call_.in_place ? rows * share : 1) * k * (step + 12);
+    const float step = is_complex(p.a.type) ? real(bytes_of(p.a.type)) * 0.7F : p.a.type == Type::f64 ? 4 : 3;
+    const float busiest = tiles / real(sms_) * share * (k * step + 400);
+    const float chain = (call_.in_place ? rows * share : 1) * (k * (step + 4) + 1000);
     return launch + std::max(busiest, chain) * slower();
   }
 
@@ -181,7 +181,7 @@ class Router {
                              real(ceil_div(std::max(near * pieces - idle, 0), sms_)) *
                                  square(real(ceil_div(k_tiles, pieces) * config.tile.k)) +
                              pass_over(bytes_of(sum, int64_t{near} * pieces * square_side * square_side)) +
-                             real(100 * pieces);
+                             real(200 * pieces * sides_of(p.a.type));
         offer(route);
       }
     }
