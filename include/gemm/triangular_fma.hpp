@@ -36,17 +36,17 @@ struct TriangularFmaKernel {
                      const LaunchContext& context) {
     const int rows = ceil_div(p.m, side), strips = ceil_div(p.n, side);
     const int units = job == FmaJob::compute ? rows * strips : strips, blocks = min(units, most_blocks);
-    weft::launch(gemm_entry<TriangularFmaKernel>,
-                 {dim3(blocks, min(min(p.batches, most_blocks / blocks), 0xFFFF)), dim3(threads), sizeof(Storage),
-                  context.stream, dim3(1), context.overlaps, context.where},
-                 Params{{Factor::of(p.a, structure), Factor::of(p.b)},
-                        ElementOutput::of(p, structure),
-                        p.k,
-                        p.batches,
-                        rows,
-                        units,
-                        strips,
-                        job});
+    relaunch<gemm_entry<TriangularFmaKernel>>(
+        {dim3(blocks, min(min(p.batches, most_blocks / blocks), 0xFFFF)), dim3(threads), sizeof(Storage),
+         context.stream, dim3(1), context.overlaps, context.where},
+        Params{{Factor::of(p.a, structure), Factor::of(p.b)},
+               ElementOutput::of(p, structure),
+               p.k,
+               p.batches,
+               rows,
+               units,
+               strips,
+               job});
   }
 
   static WEFT_DEVICE void run(const Params& params) {

@@ -130,10 +130,9 @@ void launch_triangular_gemm(const Problem& problem, const TriangularSchedule& sc
   using Stock =
       std::conditional_t<config.persistent, WarpEpilogue<config, Mma, Types>, DirectEpilogue<config, Mma, Types>>;
   using Kernel = KernelOf<config, Loop, BandEpilogue<config, Mma, Stock>, TriangularScheduler<config>>;
-  launch(gemm_entry<Kernel>,
-         {dim3(schedule.workers), dim3(Kernel::threads), sizeof(typename Kernel::Storage), context.stream, dim3(1),
-          context.overlaps, context.where},
-         Kernel::make_params(problem, {}, schedule, nullptr, context.where, band));
+  relaunch<gemm_entry<Kernel>>({dim3(schedule.workers), dim3(Kernel::threads), sizeof(typename Kernel::Storage),
+                                context.stream, dim3(1), context.overlaps, context.where},
+                               Kernel::make_params(problem, {}, schedule, nullptr, context.where, band));
 }
 
 }  // namespace weft

@@ -19,11 +19,10 @@ struct StagedSquare {
   static WEFT_DEVICE int line(int i) { return static_cast<int>(threadIdx.x / Side) + i * (threads / Side); }
   static WEFT_DEVICE int place() { return static_cast<int>(threadIdx.x % Side); }
 
-  // visit(i, row, column) for each. Lines are rows, or else columns.
+  // visit(i, line, place) for each
   template <class Visit>
-  static WEFT_DEVICE void for_each(bool by_rows, Visit visit) {
-    for_each_index(Int<own>{},
-                   [&](int i) WEFT_INLINE { visit(i, by_rows ? line(i) : place(), by_rows ? place() : line(i)); });
+  static WEFT_DEVICE void for_each(Visit visit) {
+    for_each_index(Int<own>{}, [&](int i) WEFT_INLINE { visit(i, line(i), place()); });
   }
 };
 
@@ -69,40 +68,54 @@ struct ExpandKernel {
     ptx::griddepcontrol_launch_dependents();
     ptx::griddepcontrol_wait();
     if (job.reached && !job.from.structure.holds(top / square_side, left / square_side)) return;
-    const auto [rows, columns] = job.from.layout.shape();
-    const bool by_rows = job.from.by_rows() != job.from.is_mirrored(top, left);
-    const bool plain = top + side <= rows && left + side <= columns && (top != left || job.from.structure.shapes_d());
-    T values[Square::own];
-    if (plain) {
-      // All its elements are alike, and need no tests.
-      const Tensor lines = shifted(job.from.operand.template matrix<const T, Major::k>(batch, rows, columns),
-                                   by_rows ? make_coord(top, left) : make_coord(left, top));
-      const bool counts = job.from.counts(top, left);
-      Square::for_each(true, [&](int i, int line, int place) { values[i] = counts ? lines(line, place) : T(0.0F); });
-    } else {
-      const Tensor from = job.from.template matrix<const T>(batch);
-      Square::for_each(by_rows, [&](int i, int down, int along) {
-        const int row = top + down, k = left + along;
-        const bool mirrored = job.from.is_mirrored(row, k);
-        const T* const address = &from(mirrored ? k : row, mirrored ? row : k);
-        values[i] = job.from.has(row, k) && (mirrored || job.from.is_stored(row, k)) ? *address : T(0.0F);
-      });
-    }
-    if (!by_rows) {
-      Square::for_each(false, [&](int i, int row, int k) { storage.tensor()(row, k) = values[i]; });
-      __syncthreads();
-      Square::for_each(true, [&](int i, int row, int k) { values[i] = storage.tensor()(row, k); });
-    }
+    const Factor& from = job.from;
+    const int rows = size<0>(from.layout), columns = size<1>(from.layout);
+    const bool by_rows = from.by_rows() != from.is_mirrored(top, left);
+    const Tensor staged = storage.tensor();
     const Tensor to = shifted(job.to.template matrix<T, Major::k>(batch, rows, columns), make_coord(top, left));
-    if (plain) {
-      return Square::for_each(
-          true, [&](int i, int row, int k) { to(row, k) = with_imaginary(values[i], job.from.sign_at(top, left)); });
+    if (from.has(top + side - 1, left + side - 1) && (top != left || from.structure.shapes_d())) {
+      // All its elements are alike, and need no tests.
+      const Tensor lines = shifted(from.operand.matrix<const T, Major::k>(batch, rows, columns),
+                                   by_rows ? make_coord(top, left) : make_coord(left, top));
+      T values[Square::own] = {};
+      if (from.counts(top, left)) Square::for_each([&](int i, int line, int place) { values[i] = lines(line, place); });
+      const auto value = [&](int i) { return with_imaginary(values[i], from.sign_at(top, left)); };
+      if (by_rows) return Square::for_each([&](int i, int row, int k) { to(row, k) = value(i); });
+      Square::for_each([&](int i, int k, int row) { staged(row, k) = value(i); });
+    } else {
+      stage_one_by_one(from, top, left, batch, by_rows, staged);
     }
-    Square::for_each(true, [&](int i, int row, int k) {
+    __syncthreads();
+    const int lines = left + Square::place() < columns ? rows - top : 0;
+    Square::for_each([&](int /*i*/, int row, int k) {
       T* const address = &to(row, k);
-      const T value = job.from.meaning(values[i], top + row, left + k);
-      if (job.from.has(top + row, left + k)) *address = value;
+      const T value = staged(row, k);
+      if (row < lines) *address = value;
     });
+  }
+
+ private:
+  template <class Staged>
+  static WEFT_DEVICE void stage_one_by_one(const Factor& from, int top, int left, int batch, bool by_rows,
+                                           const Staged& staged) {
+    constexpr int together = Square::own < 8 ? Square::own : 8;  // loads in flight
+    const Tensor matrix = from.matrix<const T>(batch);
+    WEFT_NO_UNROLL
+    for (int first = 0; first < Square::own; first += together) {
+      const auto for_each = [&](auto visit) {
+        for_each_index(Int<together>{}, [&](int i) WEFT_INLINE {
+          const int line = Square::line(first + i), place = Square::place();
+          visit(i, top + (by_rows ? line : place), left + (by_rows ? place : line));
+        });
+      };
+      T values[together] = {};
+      for_each([&](int i, int row, int k) {
+        const bool mirrored = from.is_mirrored(row, k);
+        const T* const address = &matrix(mirrored ? k : row, mirrored ? row : k);
+        if (from.has(row, k) && (mirrored || from.is_stored(row, k))) values[i] = *address;
+      });
+      for_each([&](int i, int row, int k) { staged(row - top, k - left) = from.meaning(values[i], row, k); });
+    }
   }
 };
 
@@ -144,9 +157,9 @@ struct BandKernel {
     add_pieces(params, top, left, batch, sums);
     if (structure.routine == Routine::rank_2k) {
       add_pieces(params, left, top, batch, opposites);
-      Square::for_each(true, [&](int i, int row, int column) { storage.tensor()(column, row) = opposites[i]; });
+      Square::for_each([&](int i, int row, int column) { storage.tensor()(column, row) = opposites[i]; });
       __syncthreads();
-      Square::for_each(true, [&](int i, int row, int column) { opposites[i] = storage.tensor()(row, column); });
+      Square::for_each([&](int i, int row, int column) { opposites[i] = storage.tensor()(row, column); });
     }
     const auto places = [&](int i) { return make_coord(top + Square::line(i), left + Square::place()); };
     params.output.template write<T>(places, batch, sums, opposites);
@@ -171,12 +184,12 @@ struct BandKernel {
         return band.joined ? T(four(0, 0), four(0, 1)) : complex_sum<T>(four, params.line_sign, params.place_sign);
       }
     };
-    Square::for_each(true, [&](int i, int row, int column) { sums[i] = term(row, column, 0); });
+    Square::for_each([&](int i, int row, int column) { sums[i] = term(row, column, 0); });
     constexpr int together = sides == 1 ? 4 : 1;  // pieces whose loads are in flight at once
     WEFT_NO_UNROLL
     for (int first = 1; first < band.pieces; first += together) {
       for_each_index(Int<together>{}, [&](int next) WEFT_INLINE {
-        Square::for_each(true, [&](int i, int row, int column) { sums[i] += term(row, column, first + next); });
+        Square::for_each([&](int i, int row, int column) { sums[i] += term(row, column, first + next); });
       });
     }
   }
