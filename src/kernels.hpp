@@ -11,7 +11,7 @@ struct CompiledKernel {
   void (*launch)(const Problem&, const Dealing&, const LaunchContext&);
 };
 
-// Each is instantiated in a file of its own, so that they compile in parallel.
+// Instantiated by weft_add_numbered_kernels, in CMakeLists.txt.
 template <int Index>
 CompiledKernel compiled_kernel();
 

@@ -18,8 +18,7 @@ inline constexpr Config grouped_kernels[] = {
     {Mainloop::multistage, {16, 16, 128}, 1, {1, 2}, 1, false, false, 8, Precision::standard, Math::fp8},
 };
 
-// `products` is a list of at most products_per_launch, or one that is ragged. Each is instantiated in a file of its
-// own.
+// `products` is a list of at most products_per_launch, or one that is ragged.
 template <int Index>
 void launch_grouped(std::span<const Problem> products, const Groups& groups, int most_blocks,
                     const LaunchContext& context);

@@ -1,11 +1,2 @@
-# One file for each kernel of kernels.hpp.
-foreach(kernel RANGE 7)
-  set(source "${CMAKE_CURRENT_BINARY_DIR}/quantised_kernel_${kernel}.cu")
-  file(CONFIGURE OUTPUT "${source}" CONTENT [[
-#define WEFT_KERNEL @kernel@
-#include "@CMAKE_CURRENT_SOURCE_DIR@/kernel.cu"
-]] @ONLY)
-  weft_add_gemm_sources("${source}")
-endforeach()
-
+weft_add_numbered_kernels(kernel.cu launch_quantised 8)
 weft_add_gemm_sources(packing.cpp quantise.cpp quantised.cpp)

@@ -34,7 +34,7 @@ inline constexpr int quantised_fallback = std::size(quantised_kernels) - 1,
 // Who may share a block's SM: nobody, the next kernel, or other blocks of its own.
 enum class Company : std::uint8_t { none, next_kernel, own_blocks };
 
-// In `problem`, B is the activations. Each is instantiated in a file of its own.
+// In `problem`, B is the activations.
 template <int Index>
 void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, Company company,
                       const LaunchContext& context);

@@ -22,7 +22,6 @@ inline constexpr TileKernel tile_kernels[] = {
     {detail::multistage({128, 64, 16}, 3, true, 2, {2, 2}, Math::f64), 70, 4000},
 };
 
-// Each is instantiated in a file of its own.
 template <int Index>
 void launch_tiles(const Problem& problem, const TriangularSchedule& schedule, const BandOfSums& band,
                   const LaunchContext& context);

@@ -12,7 +12,11 @@ set_target_properties(weft_maths_elsewhere PROPERTIES CUDA_ARCHITECTURES "75-rea
 weft_add_gpu_test(families_test families_test.cpp maths_test.cpp families.cu LIBRARIES weft_maths_elsewhere)
 add_library(weft_simple_kernels_everywhere OBJECT "${PROJECT_SOURCE_DIR}/src/simple_kernels.cu")
 target_link_libraries(weft_simple_kernels_everywhere PRIVATE weft::weft)
-set_target_properties(families_test weft_simple_kernels_everywhere PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+set_target_properties(families_test PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+if(90a-real IN_LIST CMAKE_CUDA_ARCHITECTURES)
+  list(REMOVE_ITEM architectures 90a-real) # the library has compiled these
+endif()
+set_target_properties(weft_simple_kernels_everywhere PROPERTIES CUDA_ARCHITECTURES "${architectures}")
 
 # The emulator stands in for the older GPUs.
 foreach(sm 75 89)

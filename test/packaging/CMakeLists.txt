@@ -26,7 +26,7 @@ endforeach()
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE toolkit)
 foreach(layer tensor atoms gemm)
   add_packaging_test(headers.${layer} check-headers ${layer} "${CMAKE_CXX_COMPILER}" ${toolkit} -DWEFT_EMULATED
-                     -Wno-unknown-pragmas -include atoms/emulator/prelude.hpp)
+                     -Wno-unknown-pragmas)
 endforeach()
 
 set(WEFT_PYTHON "" CACHE STRING "An interpreter that has the dev group of pyproject.toml; ./run-tests makes one")
