@@ -30,7 +30,8 @@ target_link_libraries(_native PRIVATE binding)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 
 if(TARGET weft::gemm)
-  target_sources(binding PRIVATE src/call.cpp src/conv.cpp src/matrices.cpp src/matmul.cpp src/grouped.cpp src/quantised.cpp)
+  target_sources(binding PRIVATE src/call.cpp src/conv.cpp src/matrices.cpp src/matmul.cpp src/grouped.cpp src/quantised.cpp
+                 src/triangular.cpp)
   target_compile_definitions(binding PRIVATE WEFT_WITH_GEMM)
   target_sources(_native PRIVATE src/memory.cpp)
   if(WEFT_PYTHON_EMULATED)

@@ -28,10 +28,11 @@ void bind(nb::module_& module) {
   bind_conv(module);
   bind_grouped(module);
   bind_quantised(module);
+  bind_triangular(module);
 #else
   module.attr("backend") = nb::none();
   for (const char* name :
-       {"matmul", "conv", "ragged_matmul", "list_matmul", "quantise", "pack", "check", "dequantise"}) {
+       {"matmul", "conv", "ragged_matmul", "list_matmul", "quantise", "pack", "check", "dequantise", "triangular"}) {
     module.def(name, [](const nb::args&) {
       throw std::runtime_error(
           "weft-gemm was built without CUDA, so it has only layouts. Put nvcc on the PATH, and "

@@ -17,5 +17,6 @@ void bind_matmul(nb::module_& module);
 void bind_conv(nb::module_& module);
 void bind_grouped(nb::module_& module);
 void bind_quantised(nb::module_& module);
+void bind_triangular(nb::module_& module);
 
 }  // namespace weft::python

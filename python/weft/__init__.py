@@ -54,6 +54,7 @@ from ._layout import (
 )
 from ._native import Error, backend
 from ._native import version as __version__
+from ._triangular import hemm, her2k, herk, symm, syr2k, syrk, trmm
 
 __all__ = [
     "Access",
@@ -92,6 +93,9 @@ __all__ = [
     "get",
     "group_modes",
     "grouped_matmul",
+    "hemm",
+    "her2k",
+    "herk",
     "idx2crd",
     "left_inverse",
     "logical_divide",
@@ -109,9 +113,13 @@ __all__ = [
     "select",
     "show",
     "size",
+    "symm",
+    "syr2k",
+    "syrk",
     "tile_to_shape",
     "tiled_divide",
     "tiled_product",
+    "trmm",
     "upcast",
     "zipped_divide",
     "zipped_product",
