@@ -64,7 +64,7 @@ class BlockEpilogue {
       if (!started_) writer_.template prefetch<tile_m, tile_n, threads>(work, thread_);
       started_ = true;
     }
-    return false;
+    return peers_ < 1;  // false; told so, the compiler would peel the mainloop and serialise its wgmmas
   }
   template <class Stages>
   WEFT_DEVICE void finish(Stages& /*stages*/) {}
