@@ -1,8 +1,6 @@
 // The state of one emulated launch, and the services that the runtime's files give one another.
 #pragma once
 
-#include <ucontext.h>
-
 #include <cstring>
 #include <deque>
 #include <exception>
@@ -197,7 +195,6 @@ struct Thread {
   uint32_t index = 0;
   uint3 position{};
 
-  ucontext_t context;
   Range stack;
   uint64_t priority = 0;
   enum class State : std::uint8_t { ready, waiting, exited } state = State::ready;
@@ -273,7 +270,6 @@ struct Machine {
   Settings settings;
   std::mt19937_64 random;
 
-  ucontext_t scheduler{};
   Thread* current = nullptr;  // Null while the scheduler runs.
   std::exception_ptr failure{};
   std::vector<Thread*> polling{};
