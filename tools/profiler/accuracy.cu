@@ -1,3 +1,5 @@
+#include <layout/integer.hpp>
+
 #include "accuracy.hpp"
 #include "device.hpp"
 #include "text.hpp"
@@ -53,23 +55,36 @@ std::string measure_errors(const Problem& problem, const Lab& lab) {
 
   std::string table = format("\n%-34s %9s", problem.label().c_str(), "cublas");
   for (const Precision precision : precisions) table += format(" %19s", name_of(precision));
+  // The error of a few outputs is largely chance.
+  constexpr int64_t enough_outputs = 1024, most_trials = 128;
+  const AnyMatrix& d = matrices.d;
+  const int64_t trials =
+      std::min(ceil_div(enough_outputs, std::max<int64_t>(d.rows * d.columns * d.batch_count, 1)), most_trials);
   for (size_t family = 0; family < std::size(family_names); ++family) {
-    for (const bool second : {false, true}) {
-      const AnyMatrix matrix = second ? matrices.b.transposed() : matrices.a;
-      for_each_index(matrix.batch_count * matrix.rows * matrix.columns, lab.stream,
-                     FillFamily{matrix, Family(family), second, random_bits(lab.settings.seed, second ? 1 : 0)});
+    Squares of_cublas;
+    std::vector<Squares> of_weft(precisions.size());
+    for (int64_t trial = 0; trial < trials; ++trial) {
+      for (const bool second : {false, true}) {
+        const AnyMatrix matrix = second ? matrices.b.transposed() : matrices.a;
+        const uint64_t seed = random_bits(lab.settings.seed, 2 * trial + (second ? 1 : 0));
+        for_each_index(matrix.batch_count * matrix.rows * matrix.columns, lab.stream,
+                       FillFamily{matrix, Family(family), second, seed});
+      }
+      verifier.prepare(operands);
+      if (!theirs.empty()) {
+        theirs[0].call(0);
+        of_cublas.add(verifier.squares());
+      }
+      for (size_t i = 0; i < precisions.size(); ++i) {
+        verifier.poison();
+        weft_call({.alpha = problem.alpha, .stream = lab.stream, .precision = precisions[i]})(matrices);
+        of_weft[i].add(verifier.squares());
+      }
     }
-    verifier.prepare(operands);
-    double baseline = NAN;
-    if (!theirs.empty()) {
-      theirs[0].call(0);
-      baseline = verifier.relative_error();
-    }
+    const double baseline = theirs.empty() ? NAN : of_cublas.relative_error();
     table += format("\n  %-32s %9.2e", family_names[family], baseline);
-    for (const Precision precision : precisions) {
-      verifier.poison();
-      weft_call({.alpha = problem.alpha, .stream = lab.stream, .precision = precision})(matrices);
-      const double error = verifier.relative_error();
+    for (const Squares& squares : of_weft) {
+      const double error = squares.relative_error();
       table += format(" %9.2e %8.2fx", error, error == baseline ? 1 : error / baseline);
     }
   }

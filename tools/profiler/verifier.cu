@@ -186,12 +186,12 @@ std::string Verifier::find_fault(bool rounded_partial_sums) const {
                 tolerance(expected, d_.type));
 }
 
-double Verifier::relative_error() const {
+Squares Verifier::squares() const {
   auto* const sums = reinterpret_cast<double*>(found_.data());
   check_cuda(cudaMemsetAsync(sums, 0, found_.bytes(), stream_), "start measuring the error");
   for_each_index(size_of(grid_), stream_,
                  AddSquares{d_, grid_, reinterpret_cast<const Reference*>(references_.data()), sums});
-  return std::sqrt(fetch<double>(sums, stream_) / fetch<double>(sums + 1, stream_));
+  return fetch<Squares>(sums, stream_);
 }
 
 }  // namespace weft::profiler

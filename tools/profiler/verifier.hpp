@@ -1,6 +1,7 @@
 // Checks D against a double-precision reference that is computed on the device.
 #pragma once
 
+#include <cmath>
 #include <tensor/sample.hpp>
 
 #include "operands.hpp"
@@ -10,6 +11,17 @@ namespace weft::profiler {
 // The elements of D that have a reference value.
 struct SampleGrid {
   Sample batches, rows, columns;
+};
+
+// Sums of squares, for a relative error in the Frobenius norm.
+struct Squares {
+  double of_errors = 0, of_values = 0;
+
+  void add(const Squares& more) {
+    of_errors += more.of_errors;
+    of_values += more.of_values;
+  }
+  [[nodiscard]] double relative_error() const { return std::sqrt(of_errors / of_values); }
 };
 
 class Verifier {
@@ -30,8 +42,8 @@ class Verifier {
   // may not.
   [[nodiscard]] std::string find_fault(bool rounded_partial_sums) const;
 
-  // In the Frobenius norm, over the elements that have a reference.
-  [[nodiscard]] double relative_error() const;
+  // Over the elements that have a reference.
+  [[nodiscard]] Squares squares() const;
 
  private:
   template <class Predicate>
