@@ -21,8 +21,9 @@ template <int Index>
 CompiledKernel compiled_kernel() {
   constexpr Config config = catalogue[Index];
   using Scheduler = std::conditional_t<has_stream_k(config), StreamKScheduler, TileScheduler>;
-  using Kernel =
-      IfFits<KernelFor<config, FormatsOf<config.math>, typename SignatureOf<config.math>::Outputs, Scheduler>, Index>;
+  using Kernel = IfFits<KernelFor<config, FormatsOr<config, FormatsOf<config.math>>,
+                                  typename SignatureOf<config.math>::Outputs, Scheduler>,
+                        Index>;
   static_assert(sizeof(typename Kernel::Storage) <= shared_bytes(config));
   return {reinterpret_cast<const void*>(gemm_entry<Kernel>), launch_gemm<config, Kernel>};
 }

@@ -21,7 +21,7 @@ Problem prepare(const Problem& problem, Math math, const Preparation& which, cha
   const Problem prepared = prepared_problem(problem, math, which, workspace);
   if (!which.a && !which.b) return prepared;
   (math == Math::half     ? launch_repack
-   : math == Math::bf16x3 ? PrepareKernelFor<Math::bf16x3>::launch
+   : math == Math::bf16x3 ? launch_prepare<Math::bf16x3, true>
    : math == Math::f16x2  ? PrepareKernelFor<Math::f16x2>::launch
    : math == Math::f64    ? PrepareKernelFor<Math::f64>::launch
    : bits_of(math) == 32  ? PrepareKernelFor<Math::fma>::launch

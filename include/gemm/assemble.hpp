@@ -20,6 +20,14 @@ using KernelOf =
     std::conditional_t<config.mainloop == Mainloop::multistage, MultistageKernel<config, Loop, Epilogue, Scheduler>,
                        WarpSpecializedKernel<config, Loop, Epilogue, Scheduler>>;
 
+// The formats of a kernel that takes A through registers, or else `Otherwise`.
+template <Config config, class Otherwise>
+using FormatsOr =
+    std::conditional_t<config.a_in_registers,
+                       Formats<OneOf<std::conditional_t<config.math == Math::tf32, OfType<tf32>, OfTypes<float, bf16>>>,
+                               EitherMajor, OneOf<OfMajor<Major::k>>>,
+                       Otherwise>;
+
 namespace detail {
 
 template <Config config, class Formats, class Types, class Scheduler>

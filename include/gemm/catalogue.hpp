@@ -12,6 +12,11 @@ constexpr Config persistent(Dims tile, Math math = Math::half) { return with_def
 constexpr Config one_tile(Dims tile, int blocks_per_sm, Math math = Math::half) {
   return with_defaults({.tile = tile, .persistent = false, .blocks_per_sm = blocks_per_sm, .math = math});
 }
+constexpr Config through_registers(Config config, int more_stages = 0) {
+  config.a_in_registers = true;
+  config.stages += more_stages;
+  return config;
+}
 constexpr Config multistage(Dims tile, int stages, bool aligned, int blocks_per_sm, Dims warps = {},
                             Math math = Math::half) {
   return with_defaults(
@@ -61,12 +66,14 @@ inline constexpr Config catalogue[] = {
     detail::multistage({128, 128, 64}, 4, true, 1, {2, 4}, Math::int8),
     detail::multistage({64, 128, 256}, 4, true, 2, {1, 4}, Math::int4),
     detail::multistage({16, 64, 512}, 4, true, 2, {1, 4}, Math::int4),
-    detail::persistent({128, 256, 32}, Math::tf32),
-    detail::persistent({128, 128, 32}, Math::tf32),
-    detail::one_tile({64, 64, 32}, 2, Math::tf32),
+    detail::through_registers(detail::persistent({128, 256, 32}, Math::tf32)),
+    detail::through_registers(detail::persistent({128, 128, 32}, Math::tf32)),
+    detail::through_registers(detail::one_tile({64, 64, 32}, 2, Math::tf32)),
     detail::multistage({128, 128, 16}, 4, true, 1, {2, 4}, Math::tf32),
-    detail::persistent({128, 128, 32}, Math::bf16x3),
-    detail::one_tile({128, 128, 32}, 1, Math::bf16x3),
+    detail::through_registers(detail::persistent({128, 128, 32}, Math::bf16x3)),
+    detail::through_registers(detail::one_tile({128, 128, 32}, 1, Math::bf16x3)),
+    detail::through_registers(detail::one_tile({128, 64, 32}, 1, Math::bf16x3), 2),
+    detail::through_registers(detail::one_tile({64, 16, 64}, 2, Math::bf16x3), 2),
     detail::multistage({128, 64, 32}, 3, true, 1, {4, 2}, Math::bf16x3),  // too large for sm_86 and sm_89, where FMA wins
     detail::persistent({128, 256, 32}, Math::f16x2),
     detail::persistent({128, 128, 64}, Math::f16x2),
@@ -95,11 +102,9 @@ constexpr bool has_stream_k(const Config& config) {
 // To within the kilobyte that holds the barriers.
 constexpr int shared_bytes(const Config& config) {
   const Dims tile = config.tile;
-  const auto side = [&](int rows) {
-    return config.mainloop == Mainloop::tma_wgmma ? rows * row_bytes(config) * config.stages
-                                                  : round_up(stage_bytes(config, rows) * config.stages, 1024);
-  };
-  const int stages = side(tile.m) + side(tile.n);
+  const auto side = [&](int rows) { return round_up(stage_bytes(config, rows) * config.stages, 1024); };
+  const int stages =
+      config.mainloop == Mainloop::tma_wgmma ? wgmma_stage_bytes(config) * config.stages : side(tile.m) + side(tile.n);
   if (config.persistent) return stages + config.warps.m * staging_bytes_per_warp + 1024;
   const int sums = tile.m * tile.n * bytes_of(sum_type(config.math));
   return (stages > sums ? stages : sums) + (config.mainloop == Mainloop::tma_wgmma ? 1024 : 0);

@@ -24,7 +24,8 @@ struct Config {
   bool aligned = true;     // multistage: A and B are aligned to 16 bytes; if not, they are realigned in registers
   int blocks_per_sm = 1;   // to leave registers for
   Precision precision = Precision::standard;
-  Math math = Math::half;  // follows from the types and the precision
+  Math math = Math::half;       // follows from the types and the precision
+  bool a_in_registers = false;  // tma_wgmma, for floats at standard or tf32: A is read as it is, with no pass before
 };
 
 // The most shared memory that any GPU gives a block.
@@ -33,14 +34,21 @@ inline constexpr int most_shared_bytes = 227 * 1024;
 // Each warp of a persistent kernel stages its output in this much shared memory.
 inline constexpr int staging_bytes_per_warp = 4096;
 
-// Swapping A and B pays only to put a few rows of D on a narrow n, so only such tiles carry the code for it.
+// Swapping A and B pays only to put a few rows of D on a narrow n, or to take B through registers. So only such kernels
+// carry the code for it.
 WEFT_HOST_DEVICE constexpr bool takes_transposed(const Config& config) {
-  return !config.persistent && config.tile.n <= 32 && config.tile.m > config.tile.n;
+  return config.a_in_registers || (!config.persistent && config.tile.n <= 32 && config.tile.m > config.tile.n);
 }
 
 // Of one row of a stage.
 constexpr int row_bytes(const Config& config) {
   return config.tile.k * parts_of(config.math) * bits_of(config.math) / 8;
+}
+
+// Of one stage of the wgmma mainloop.
+constexpr int wgmma_stage_bytes(const Config& config) {
+  return config.tile.m * (config.a_in_registers ? config.tile.k * 4 : row_bytes(config)) +
+         config.tile.n * row_bytes(config);
 }
 
 namespace detail {
@@ -57,7 +65,7 @@ constexpr void add_wgmma_defaults(Config& config) {
   or_default(config.cluster, config.persistent && tile.n % 32 == 0 ? 2 : 1);
   const int staging = config.persistent ? config.warps.m * staging_bytes_per_warp : 0;
   const int room = (most_shared_bytes + 1024) / config.blocks_per_sm - 2048 - staging;
-  const int fitting = room / ((tile.m + tile.n) * row_bytes(config));
+  const int fitting = room / wgmma_stage_bytes(config);
   or_default(config.stages, fitting < 2 ? 2 : fitting < 12 ? fitting : 12);
 }
 
@@ -78,7 +86,7 @@ constexpr void add_multistage_defaults(Config& config) {
   or_default(config.stages, !config.aligned || weft::parts_of(math) > 1 ? 2
                             : math == Math::fma || math == Math::f64    ? 3
                                                                         : 4);
-  config.persistent = false;
+  config.persistent = config.a_in_registers = false;
 }
 
 }  // namespace detail

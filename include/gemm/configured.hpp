@@ -78,7 +78,8 @@ struct Configured {
       std::conditional_t<!takes_either_major(config.math) || order == Order::row, OneOf<OfMajor<Major::k>>,
                          std::conditional_t<config.math == Math::half, OneOf<OfMajor<Major::mn>>, EitherMajor>>;
   using Operands =
-      Formats<OneOf<OfTypes<A, B>>, Majors<Swapped ? flipped(OB) : OA>, Majors<Swapped ? OA : flipped(OB)>>;
+      FormatsOr<config,
+                Formats<OneOf<OfTypes<A, B>>, Majors<Swapped ? flipped(OB) : OA>, Majors<Swapped ? OA : flipped(OB)>>>;
 };
 
 // What a Config's kernel cannot do. `a` and `b` are as the caller gave them.
@@ -191,7 +192,7 @@ void gemm(const Matrix<TA, OA>& a, const Matrix<TB, OB>& b, const Matrix<TD, OD>
     const detail::Scratch scratch(problem.has_product() ? which.bytes : 0, problem, options, where);
     const Problem prepared = prepared_problem(problem, config.math, which, scratch.data);
     const auto [dealing, context] = detail::deal<config, Kernel>(prepared, options, where);
-    if (scratch.data != nullptr) PrepareKernelFor<config.math>::launch(prepared, which, context);
+    if (scratch.data != nullptr) launch_prepare<config.math, config.a_in_registers>(prepared, which, context);
     launch_gemm<config, Kernel>(prepared, dealing, context);
   }
 }

@@ -75,7 +75,7 @@ class CostModel {
     const float per_volume = 1.0F / real(tile.m * tile.n * tile.k);
     const float per_tile_side = 1.0F / real(tile.m) + 1.0F / real(tile.n);
     const KernelCosts& costs = kernels_[kernel];
-    const float left = 1e3F * microseconds - costs.fixed - (catalogue[kernel].aligned ? repacking_ : 0);
+    const float left = 1e3F * microseconds - costs.fixed - (repacks_both(catalogue[kernel]) ? repacking_ : 0);
     return left > costs.memory * memory_ && left > costs.latency &&
            left > costs.step * per_volume * volume_per_sm_ + per_tile_side * least_traffic_;
   }
@@ -127,7 +127,7 @@ class CostModel {
     t.b_traffic = length * tile.k * (swapped ? a_traffic_ : b_traffic_);
     t.step *= slower_;
     t.tile *= slower_;
-    t.repacking = config.aligned ? repacking_ : 0;
+    t.repacking = repacks_both(config) ? repacking_ : config.a_in_registers ? repacking_but_for_a(swapped) : 0;
     const float busiest = t.tiles * (real(t.k_tiles) * t.step + t.tile) * per_sm_;
     t.at_least = 1e-3F * (costs.fixed + t.repacking + blend(busiest, costs.latency, costs.memory * memory_, 0) +
                           shared_.cache_power * t.tiles * real(t.k_tiles) * (t.a_traffic + t.b_traffic) / 2);
@@ -249,6 +249,14 @@ class CostModel {
   }
   [[nodiscard]] float preparing(const AnyMatrix& x) const {
     return shared_.repack_byte * per_byte_ * (bytes(x) * (math_ == Math::f16x2 ? 2.0F : 1.0F) + bytes_read(x)) / 2;
+  }
+  static constexpr bool repacks_both(const Config& config) { return config.aligned && !config.a_in_registers; }
+  // The operand that goes through registers needs a plain copy at the most, which is a pass of its own.
+  [[nodiscard]] float repacking_but_for_a(bool swapped) const {
+    const AnyMatrix& whole = swapped ? p.b : p.a;
+    const float copying = shared_.repack_fixed + shared_.repack_byte * per_byte_ * bytes(whole);
+    return (needs_preparing(whole, math_, true) ? copying : 0) +
+           ((swapped ? a_prepared_ : b_prepared_) ? shared_.repack_fixed + preparing(swapped ? p.a : p.b) : 0);
   }
 
   // L2's time for a number. Lines that straddle cache lines take more.

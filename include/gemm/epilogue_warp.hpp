@@ -24,7 +24,9 @@ class WarpEpilogue {
   using Bits = std::uint16_t;  // f16 or bf16, once rounded
   using Rounded = StagedPiece<Bits, width>;
   using Wide = StagedPiece<uint32_t, width / 2>;
+  using Turned = StagedPiece<uint32_t, width / 2, Major::mn>;
   using Sum = typename Mma::ElementC;
+  static constexpr bool transposes = takes_transposed(config);  // D may be column-major; it is then of floats
   static constexpr bool has_16_bit_type = Types::template has_size<2>, has_32_bit_type = Types::template has_size<4>;
   static constexpr bool takes_c = has_16_bit_type && std::is_same_v<Sum, float>;
   static constexpr bool always_holds = takes_c && !has_32_bit_type && !Types::template has_size<1> &&
@@ -51,12 +53,14 @@ class WarpEpilogue {
     if constexpr (has_16_bit_type)
       params.has_map |= bytes == 2 && Rounded::encode(params.map, problem.d, batches, where);
     if constexpr (has_32_bit_type) params.has_map |= bytes == 4 && Wide::encode(params.map, problem.d, batches, where);
+    if constexpr (transposes) params.has_map |= bytes == 4 && Turned::encode(params.map, problem.d, batches, where);
     return params;
   }
 
   union Staging {
     SharedArray<Bits, SharedLayout<Bits, Major::k, 16, width, 2>> rounded;
     SharedArray<uint32_t, SharedLayout<uint32_t, Major::k, 16, width / 2, 2>> wide;
+    SharedArray<uint32_t, SharedLayout<uint32_t, transposes ? Major::mn : Major::k, 16, width / 2, 2>> turned;
     typename RaggedStore<width>::Staging ragged;
     alignas(16) Sum sums[16 * width];
   };
@@ -184,6 +188,7 @@ class WarpEpilogue {
     return always_holds || (has_16_bit_type && params_.sixteen_bits);
   }
   [[nodiscard]] WEFT_DEVICE bool is_wide() const { return has_32_bit_type && !is_rounded() && params_.has_map; }
+  [[nodiscard]] WEFT_DEVICE bool is_turned() const { return transposes && params_.output.transposed; }
   // Whether C comes while the tile multiplies. Stream-K's sum needs the registers that it would be in.
   [[nodiscard]] WEFT_DEVICE bool awaits_c(const Work& work) const {
     return defers && takes_c && is_rounded() && writer_.beta != 0 && !work.unfinished && work.helpers == 0;
@@ -191,6 +196,7 @@ class WarpEpilogue {
   // Integers are scaled in double, which is left to the general path.
   [[nodiscard]] WEFT_DEVICE bool holds() const {
     if (takes_c && is_rounded()) return true;
+    if (is_turned() && writer_.alpha == 0) return false;
     return (is_rounded() || is_wide()) && writer_.beta == 0 && (!std::is_integral_v<Sum> || writer_.alpha == 1);
   }
 
@@ -223,7 +229,7 @@ class WarpEpilogue {
     Tensor words = make_tensor<uint32_t>(Int<piece_words>{});
     with_piece<piece_words>(held_, piece, [&](const auto& held) { copy(held, words); });
     if constexpr (has_32_bit_type) {
-      if (is_wide()) send_staged<Wide>(words, staging_.wide, held_words + piece * piece_words, lane);
+      if (is_wide()) send_wide(words, held_words + piece * piece_words, lane);
     }
     if constexpr (has_16_bit_type) {
       if (!is_rounded()) return;
@@ -232,17 +238,32 @@ class WarpEpilogue {
     }
   }
 
+  template <class Words>
+  WEFT_DEVICE void send_wide(const Words& words, int first_value, int lane) {
+    if constexpr (transposes) {
+      if (is_turned()) return send_staged<Turned>(words, staging_.turned, first_value, lane);
+    }
+    send_staged<Wide>(words, staging_.wide, first_value, lane);
+  }
+
   template <class Piece, class Words, class Buffers>
   WEFT_DEVICE void send_staged(const Words& words, Buffers& buffers, int first_value, int lane) {
     using Word = ElementOf<Words>;
     await_shipments<1>();
     const Tensor staged = buffers.tensor()(_, _, buffer_ ^= 1);
-    RowsCopy<Word, 2>::put(words, staged, lane);
+    constexpr bool turned = std::is_same_v<Piece, Turned>;
+    if constexpr (turned) {
+      copy(words, share_of_rows<2>(staged, lane));
+    } else {
+      RowsCopy<Word, 2>::put(words, staged, lane);
+    }
     publish_staged();
     const Coord<int, int> at = corner(tile_, first_value);
-    const bool cut = tile_.cuts(get<0>(at), 16);
-    if (cut && get<0>(at) < tile_.row_end)
-      Piece::store_rows(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
+    const bool cut = !turned && tile_.cuts(get<0>(at), 16);
+    if constexpr (!turned) {
+      if (cut && get<0>(at) < tile_.row_end)
+        Piece::store_rows(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
+    }
     if (!cut && ptx::elect_one()) Piece::ship(staged, params_.map, at, tile_.batch);
     __syncwarp();
     ptx::bulk_commit();
@@ -261,7 +282,7 @@ class WarpEpilogue {
       for_each_index(Int<pieces>{}, [&](int piece) WEFT_INLINE {
         Tensor words = make_tensor<uint32_t>(Int<piece_words>{});
         take(words, piece * piece_words);
-        send_staged<Wide>(words, staging_.wide, piece * piece_words, lane);
+        send_wide(words, piece * piece_words, lane);
       });
       take(held_, held_words);
     }
@@ -305,6 +326,12 @@ class WarpEpilogue {
     const Tensor staged = make_tensor(make_smem_ptr(staging_.sums), StagedSums<16, width>{});
     WEFT_NO_UNROLL
     for (int piece = 0; piece < pieces; ++piece) {
+      if constexpr (transposes) {
+        if (is_turned()) {
+          write_turned(accumulator, piece, lane);
+          continue;
+        }
+      }
       with_piece<piece_values>(accumulator, piece, [&](const auto& sums) {
         copy(VectorCopy<Sum, 2>{}, sums, share_of_rows<2>(staged, lane));
       });
@@ -315,6 +342,17 @@ class WarpEpilogue {
       writer_.template write<32>(staged, at, 0, rows, tile_.batch, lane);
       __syncwarp();
     }
+  }
+
+  template <class Accumulator>
+  WEFT_DEVICE void write_turned(const Accumulator& accumulator, int piece, int lane) {
+    const Tensor staged = make_tensor(make_smem_ptr(staging_.sums), StagedSums<width, 16>{});
+    with_piece<piece_values>(accumulator, piece,
+                             [&](const auto& sums) { copy(sums, share_of_rows<2>(select<1, 0>(staged), lane)); });
+    __syncwarp();
+    const auto [row, column] = corner(tile_, piece * piece_values);
+    writer_.template write<32>(staged, {column, row}, 0, width, tile_.batch, lane);
+    __syncwarp();
   }
 
   // D = beta * C. With no K, advance() has not run, so the last tile's pieces must stay where they are.

@@ -106,6 +106,7 @@ void gemm(const Matrix<TA, OA>& a, const Matrix<TB, OB>& b, const Matrix<TD, OD>
           FunctorFusion<Functor, Gated, Inputs, Outputs> fusion, const GemmOptions& options = {}, Where where = {}) {
   static_assert(!is_complex(type_of<TA>) && type_of<TA> != Type::f64,
                 "weft: a fusion works on floats, so A and B cannot be f64 or complex");
+  static_assert(!given.a_in_registers, "weft: a fusion does not take Config::a_in_registers");
   // Kernels write rows, so a column-major D is computed as its transpose. But pairs must lie along the rows.
   constexpr bool swapped = OD == Order::column && !Gated;
   using Program = typename decltype(fusion)::template Program<Matrix<TD, OD>, swapped>;

@@ -20,6 +20,8 @@ struct PrepareKernel {
   static constexpr int side = 32, run_length = 16 / sizeof(Source),
                        depth = side * run_length;  // a tile is side x side runs
   static constexpr int own_runs = side * side / threads, line = depth * Parts, pitch = line + 16 / sizeof(Part);
+  // Where rows are contiguous, a thread may read a square of runs across them, and turn it in its registers.
+  static constexpr bool turns = own_runs == run_length;
 
   struct Job {
     RealView from;
@@ -39,7 +41,7 @@ struct PrepareKernel {
               Operand::of(row_facts_of(to)),
               static_cast<int>(to.columns),
               along_k,
-              along_k && is_aligned(from) && !is_complex(from.type),
+              is_aligned(from) && (along_k ? !is_complex(from.type) : turns),
               along_k ? deep : stripes,
               along_k ? stripes : deep,
               chunks,
@@ -59,9 +61,11 @@ struct PrepareKernel {
   }
 
   static WEFT_DEVICE void run(const Params& params) {
-    const bool second = static_cast<int>(blockIdx.x) >= params.jobs[0].blocks;
+    // After measuring it goes backwards, to start with what L2 still has.
+    const int block = static_cast<int>(Parts == 2 && !Measures ? gridDim.x - 1 - blockIdx.x : blockIdx.x);
+    const bool second = block >= params.jobs[0].blocks;
     const Job& job = params.jobs[second ? 1 : 0];
-    const auto [rest, near] = job.near.divide(static_cast<int>(blockIdx.x) - (second ? params.jobs[0].blocks : 0));
+    const auto [rest, near] = job.near.divide(block - (second ? params.jobs[0].blocks : 0));
     const auto [batch, far] = job.far.divide(rest);
     const Tile tile = {job, job.along_k ? far : near, job.along_k ? near : far, batch};
     ptx::griddepcontrol_launch_dependents();
@@ -82,6 +86,10 @@ struct PrepareKernel {
 
     // (row, run) in the tile of a thread's run i. Neighbouring lanes read neighbouring memory.
     [[nodiscard]] WEFT_DEVICE Coord<int, int> place(int i) const {
+      if (turns && job.in_vectors && !job.along_k) {
+        const auto [square, run] = idx2crd(static_cast<int>(threadIdx.x), Shape<Int<side / own_runs>, Int<side>>{});
+        return {square * own_runs + i, run};
+      }
       const auto [near, far] = idx2crd(static_cast<int>(threadIdx.x) + i * threads, Shape<Int<side>, Int<side>>{});
       return job.along_k ? Coord<int, int>(far, near) : Coord<int, int>(near, far);
     }
@@ -111,6 +119,14 @@ struct PrepareKernel {
           });
           for_each_run([&](auto to, int, int) { widen(recast<uint32_t>(to), job.from.type == Type::s4); });
         }
+      } else if (turns && whole && job.in_vectors && !job.along_k) {
+        const auto [row, run] = place(0);
+        for_each_index(Int<run_length>{}, [&, row = row, run = run](int j) WEFT_INLINE {
+          Tensor across = make_tensor<Source>(Int<own_runs>{});
+          move_vector<turns ? own_runs : 1>(read.base + read.offset(first_row + row, first_k + run * run_length + j),
+                                            &across(0));
+          copy(across, runs(j, _));
+        });
       } else if (whole && job.in_vectors) {
         for_each_run(
             [&](auto to, int row, int k) { move_vector<run_length>(read.base + read.offset(row, k), &to(0)); });
@@ -169,21 +185,12 @@ struct PrepareKernel {
     return __int_as_float((bias + exponent) << fraction_bits);
   }
 
-  // Each part is what the parts before it left over, rounded to nearest.
-  template <class Numbers, class To>
-  static WEFT_DEVICE void split(const Numbers& numbers, float scale, const To& to) {
-    Tensor rest = make_tensor<float>(Int<run_length>{});
-    Tensor part = make_tensor<Part>(Int<run_length>{});
-    transform(numbers, rest, [&](float number) { return number * scale; });
-    for_each_index(Int<Parts>{}, [&](int p) {
-      convert(rest, part);
-      copy(VectorCopy<Part, run_length>{}, part, to(_, p));
-      axpby(-1.0F, part, 1.0F, rest);
-    });
-  }
-
   static WEFT_DEVICE void prepare(const Tile& tile) {
-    __shared__ SharedArray<Part, Layout<Shape<Int<side>, Int<line>>, Stride<Int<pitch>, _1>>> storage;
+    // The first rows of the squares lie side by side, or they would meet in the banks.
+    constexpr int apart = turns ? own_runs : 1;
+    using Rows = Shape<Int<apart>, Int<side / apart>>;
+    using Pitches = Stride<Int<side / apart * pitch>, Int<pitch>>;
+    __shared__ SharedArray<Part, Layout<Shape<Rows, Int<line>>, Stride<Pitches, _1>>> storage;
     const Tensor staged = storage.tensor();
     const int thread = static_cast<int>(threadIdx.x);
     const Runs runs = tile.load();
@@ -194,15 +201,18 @@ struct PrepareKernel {
     }
     // (place in a run, part, row, run)
     constexpr int turn = Parts == 1 ? depth : part_run;
-    const Tensor by_runs = staged.with(
-        Layout<Shape<Int<run_length>, Int<Parts>, Int<side>, Shape<Int<turn / run_length>, Int<depth / turn>>>,
-               Stride<_1, Int<turn>, Int<pitch>, Stride<Int<run_length>, Int<turn * Parts>>>>{});
+    const Tensor by_runs =
+        staged.with(Layout<Shape<Int<run_length>, Int<Parts>, Rows, Shape<Int<turn / run_length>, Int<depth / turn>>>,
+                           Stride<_1, Int<turn>, Pitches, Stride<Int<run_length>, Int<turn * Parts>>>>{});
     for_each_index(Int<own_runs>{}, [&](int i) {
       const auto [row, which] = tile.place(i);
       if constexpr (Parts == 1) {
         copy(VectorCopy<Part>{}, runs(_, i), by_runs(_, _, row, which));
       } else {
-        split(runs(_, i), Parts == 2 ? scales[row] : bf16x3_scale, by_runs(_, _, row, which));
+        const Tensor to = by_runs(_, _, row, which);
+        split_floats<Part, Parts>(runs(_, i), Parts == 2 ? scales[row] : bf16x3_scale, [&](int p, const auto& part) {
+          copy(VectorCopy<Part, run_length>{}, part, to(_, p));
+        });
       }
     });
     __syncthreads();
@@ -222,5 +232,16 @@ template <Math math>
 using PrepareKernelFor =
     PrepareKernel<std::conditional_t<bits_of(math) == 64, double, std::conditional_t<bits_of(math) <= 8, u8, float>>,
                   parts_of(math)>;
+
+// Launches it. With KeepsWhole, an operand that is split in registers may need a plain copy instead.
+template <Math math, bool KeepsWhole = false>
+void launch_prepare(const Problem& prepared, const Preparation& which, const LaunchContext& context) {
+  if constexpr (KeepsWhole && parts_of(math) > 1) {
+    launch_prepare<Math::fma>(prepared, {which.a && which.whole_a, which.b && which.whole_b}, context);
+    launch_prepare<math>(prepared, {which.a && !which.whole_a, which.b && !which.whole_b}, context);
+  } else if (which.a || which.b) {
+    PrepareKernelFor<math>::launch(prepared, which, context);
+  }
+}
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 #include "../atoms/tma.hpp"
 #include "../atoms/wgmma.hpp"
 #include "preparation.hpp"
+#include "register_operand.hpp"
 #include "scale_stream.hpp"
 
 namespace weft {
@@ -60,15 +61,24 @@ struct TmaMainloop {
   // Promotion needs registers for one more instruction's sums.
   static constexpr int width = is_promoted(math) && tile_n > 192 ? tile_n / 2 : tile_n;
   static constexpr bool can_compensate = math == Math::bf16x3 && width == tile_n && tile_m == 16 * config.warps.m;
+  static constexpr OperandA source = config.a_in_registers ? OperandA::registers : OperandA::shared;
   template <class T, class TB = T>
-  using MmaOf = TiledMma<Wgmma<T, width, OperandA::shared, TB>, Layout<Shape<Int<config.warps.m / 4>, _1>>>;
-  using AnyElement = typename Formats::AnyElement;
+  using MmaOf = TiledMma<Wgmma<std::conditional_t<config.a_in_registers, TB, T>, width, source, TB>,
+                         Layout<Shape<Int<config.warps.m / 4>, _1>>>;
+  using StoredA = typename Formats::AnyElement;
+  using AnyElement = std::conditional_t<config.a_in_registers, typename Formats::Types::Any::ElementB, StoredA>;
   using Mma = MmaOf<AnyElement>;
   using Ring = Pipeline<stages>;
 
+  // A float that is split in registers is stored whole.
+  template <class T>
+  static constexpr int depth_of = std::is_same_v<T, float> ? config.tile.k : tile_k;
+
   template <class T, Major M, int Rows>
   struct Side {
+    using Element = T;
     static constexpr Major major = M;
+    static constexpr int tile_k = depth_of<T>;
     using Tma = TmaTile<T, SharedLayout<T, major, Rows, tile_k>>;
     // (rows, k, stage)
     static WEFT_DEVICE auto staged(void* memory) {
@@ -87,10 +97,10 @@ struct TmaMainloop {
 
   // What memory can deliver in the gap between two kernels.
   static constexpr size_t prefetched_bytes = 7 << 20;
-  static constexpr uint32_t stage_bytes = (tile_m + tile_n) * tile_k * sizeof(AnyElement);
+  static constexpr uint32_t stage_bytes = wgmma_stage_bytes(config);
 
   struct Storage {
-    alignas(1024) AnyElement a[tile_m * tile_k * stages];
+    alignas(1024) StoredA a[tile_m * depth_of<StoredA> * stages];
     alignas(1024) AnyElement b[tile_n * tile_k * stages];
   };
 
@@ -125,11 +135,11 @@ struct TmaMainloop {
     if (!p.has_product()) return params;
     const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
       return S::Tma::encode(
-          Operand::of(x).batch<const AnyElement, S::major>(rows, static_cast<int>(x.columns), p.batches), shares,
-          where);
+          Operand::of(x).batch<const typename S::Element, S::major>(rows, static_cast<int>(x.columns), p.batches),
+          shares, where);
     };
     Formats::MajorsA::visit_on_host(params.format.a, [&]<class M>(M) {
-      params.a = encode(Side<AnyElement, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n);
+      params.a = encode(Side<StoredA, M::major, tile_m>{}, p.a, p.m, dealing.cluster_n);
     });
     Formats::MajorsB::visit_on_host(params.format.b, [&]<class M>(M) {
       params.b = encode(Side<AnyElement, M::major, tile_n>{}, p.b, p.n, dealing.cluster_m);
@@ -198,14 +208,34 @@ struct TmaMainloop {
     if constexpr (is_promoted(math)) {
       clear(accumulator);
       constexpr bool streams_all = math != Math::fp8 || width <= 32 || !takes_column_weights(config);
-      if (streams_all || !params.promotion.has_column_weights(width)) {
+      if constexpr (config.a_in_registers) {
+        Formats::MajorsA::visit(params.format.a, [&]<class M>(M) WEFT_INLINE {
+          multiply_promoted<true, M::major>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
+        });
+      } else if (streams_all || !params.promotion.has_column_weights(width)) {
         multiply_promoted<true>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
       } else if constexpr (!streams_all) {
         multiply_promoted<false>(params, storage, consumer, work, accumulator, thread, leader, meanwhile);
       }
+    } else if constexpr (config.a_in_registers) {
+      // One half of a stage's registers is read while the other multiplies.
+      RegisterA a;
+      const auto issue = [&]<class F>(F, int stage, int batch, bool first) WEFT_INLINE {
+        constexpr int steps = tile_k / Mma::k / 2;
+        const Tensor b = b_descriptors<F>(storage, leader);
+        a.template fetch<steps>(SideA<F>{}, storage.a, ptx::opaque(thread), stage, batch * steps);
+        wgmma_begin();
+        for_each_index(Int<steps>{}, [&](int i) WEFT_INLINE {
+          const int step = batch * steps + i;
+          gemm(Mma{}, a.numbers(_, _, step), b(_, _, step, stage), accumulator, first && i == 0);
+        });
+        wgmma_commit();
+      };
+      multiply_stages<2>(consumer, work, accumulator, meanwhile, issue, params.format);
     } else {
       const auto issue = [&]<class F>(F, int stage, int /*batch*/, bool first) WEFT_INLINE {
-        const auto [a, b] = descriptors<F>(storage, leader);
+        const Tensor a = a_descriptors<F>(storage, leader);
+        const Tensor b = b_descriptors<F>(storage, leader);
         wgmma_begin();
         gemm(MmaOf<typename F::Element, typename F::ElementB>{}, a(_, _, _, stage), b(_, _, _, stage), accumulator,
              first);
@@ -222,7 +252,7 @@ struct TmaMainloop {
   static WEFT_DEVICE void with_a(const Params& params, auto& storage, const Work& work, int k, int stage, Fetch fetch) {
     const Routes routes = routes_of(params, fetch);
     Formats::MajorsA::visit(routes.major_a, [&]<class M>(M) {
-      using A = Side<AnyElement, M::major, tile_m>;
+      using A = Side<StoredA, M::major, tile_m>;
       fetch(A{}, params.a, routes.share_a, A::coords(work.m, k, work.batch), A::staged(storage.a)(_, _, stage));
     });
   }
@@ -236,6 +266,8 @@ struct TmaMainloop {
   }
 
  private:
+  using RegisterA = RegisterOperand<config, Mma, StoredA>;
+
   // What the loads depend on. A fetch may bring its own, which the compiler knows.
   struct Routes {
     int major_a, major_b;
@@ -262,22 +294,22 @@ struct TmaMainloop {
         .partition_C(local_tile(all, Shape<Int<tile_m>, Int<tile_n>>{}, make_coord(work.m, work.n)));
   }
 
-  template <class A, class B>
-  struct Descriptors {
-    A a;  // (V,M,K,stage)
-    B b;  // (V,N,K,stage)
-  };
+  // (V,M,K,stage)
   template <class F>
-  static WEFT_DEVICE auto descriptors(Storage& storage, int leader) {
+  static WEFT_DEVICE auto a_descriptors(Storage& storage, int leader) {
     const auto slice = MmaOf<typename F::Element, typename F::ElementB>::get_slice(leader);
-    const Tensor a = make_descriptors(slice.partition_A(SideA<F>::staged(storage.a)));
-    const Tensor b = make_descriptors(slice.partition_B(SideB<F>::staged(storage.b)));
-    return Descriptors<decltype(a), decltype(b)>{a, b};
+    return make_descriptors(slice.partition_A(SideA<F>::staged(storage.a)));
+  }
+  // (V,N,K,stage)
+  template <class F>
+  static WEFT_DEVICE auto b_descriptors(Storage& storage, int leader) {
+    const auto slice = MmaOf<typename F::Element, typename F::ElementB>::get_slice(leader);
+    return make_descriptors(slice.partition_B(SideB<F>::staged(storage.b)));
   }
 
   // A window of K goes into `scratch`, an instruction's width at a time. While one warpgroup adds that to its
   // accumulator, the other has the tensor cores. All else is done between starting a batch and waiting for it.
-  template <bool Streamed, class Accumulator, class Meanwhile>
+  template <bool Streamed, Major MajorA = Major::k, class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply_promoted(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                             const Work& work, Accumulator& accumulator, int thread, int leader,
                                             Meanwhile meanwhile) {
@@ -302,19 +334,34 @@ struct TmaMainloop {
     const bool carries = params.compensates != 0;
     Tensor scratch = make_tensor<float>(Int<width / 2>{});
     clear(scratch);
-    const auto staged = descriptors<Format<AnyElement, Major::k, Major::k>>(storage, leader);
-    int stage = consumer.wait(), finished = -1;
+    using F = Format<StoredA, MajorA, Major::k, AnyElement>;
+    const Tensor b_stages = b_descriptors<F>(storage, leader);
+    [[maybe_unused]] std::conditional_t<config.a_in_registers, RegisterA, bool> floats;
+    const auto next_stage = [&]() WEFT_INLINE {
+      const int next = consumer.wait();
+      if constexpr (config.a_in_registers) floats.fetch(SideA<F>{}, storage.a, thread, next);
+      return next;
+    };
+    const auto a_in = [&](int stage) WEFT_INLINE {  // (V,M,K)
+      if constexpr (config.a_in_registers) {
+        return floats.split();
+      } else {
+        return a_descriptors<F>(storage, leader)(_, _, _, stage);
+      }
+    };
+    int stage = next_stage(), finished = -1;
     WEFT_NO_UNROLL
     for (int k = work.k_begin; k < work.k_end; ++k) {
+      Tensor a_stage = a_in(stage);
       for_each_index(Int<windows * count>{}, [&](int turn) WEFT_INLINE {
         const int first_step = turn / count * steps, index = k * windows + turn / count, i = turn % count, m = i % rows,
                   n = i / rows;
-        const Tensor a = staged.a(_, m, _, stage);
-        const Tensor b = staged.b(_, n, _, stage);
-        params.format.visit([&]<class F>(F) WEFT_INLINE {
+        const Tensor a = a_stage(_, m, _);
+        const Tensor b = b_stages(_, n, _, stage);
+        Formats::Types::visit(params.format.type, [&]<class T>(T) WEFT_INLINE {
           wgmma_begin();
           for_each_product<math, steps>([&](int a_step, int b_step, bool first) WEFT_INLINE {
-            MmaOf<typename F::Element, typename F::ElementB>::issue(
+            MmaOf<typename T::Element, typename T::ElementB>::issue(
                 a(_, first_step + a_step).data(), b(_, first_step + b_step).data(), scratch.data(), !first || carries);
           });
           wgmma_commit();
@@ -325,9 +372,10 @@ struct TmaMainloop {
         if (turn + 1 == windows * count) {
           meanwhile(k + 1 == work.k_end);
           finished = stage;
-          if (k + 1 < work.k_end) stage = consumer.wait();
+          if (k + 1 < work.k_end) stage = next_stage();
         }
         wgmma_wait<0>(scratch);
+        if constexpr (config.a_in_registers) RegisterA::keep(a_stage);
         if constexpr (can_compensate) {
           add_window(scratch, accumulator, params.compensates);
         } else if constexpr (Streamed) {

@@ -30,8 +30,14 @@ WEFT_HOST_DEVICE constexpr Type type_read(Math math, Type given) {
   }
 }
 
+// An operand that stays `whole` goes through registers, and is split only there.
+WEFT_HOST_DEVICE constexpr Math math_read(Math math, bool whole) {
+  return whole && parts_of(math) > 1 ? Math::fma : math;
+}
+
 // Throughout, x is A or B as (rows, k).
-inline bool needs_preparing(const AnyMatrix& x, Math math) {
+inline bool needs_preparing(const AnyMatrix& x, Math math, bool whole = false) {
+  if (whole) math = Math::fma;
   if (!is_aligned(x) || parts_of(math) > 1 || bits_of(x.type) < bits_of(math)) return true;
   // A column-major complex matrix is already a real one with twice the rows.
   return x.order == Order::row ? is_complex(x.type) : !takes_either_major(math);
@@ -92,23 +98,27 @@ constexpr int longest_k(const Config& config, Type a, Type b) {
 // Which operands are copied into the workspace, and where B's copy starts.
 struct Preparation {
   bool a = false, b = false;
+  bool whole_a = false, whole_b = false;
   size_t b_offset = 0, bytes = 0;
 
-  static Preparation of(const Problem& problem, const Config& config) {
+  static Preparation of(const Problem& problem, const Config& config, bool swapped = false) {
     if (!config.aligned) return {};
-    const bool a = needs_preparing(problem.a, config.math), b = needs_preparing(problem.b, config.math);
-    const size_t b_offset = a ? prepared_bytes(problem.a, config.math) : 0;
-    return {a, b, b_offset, b_offset + (b ? prepared_bytes(problem.b, config.math) : 0)};
+    const Math math = config.math;
+    const bool whole_a = config.a_in_registers && !swapped, whole_b = config.a_in_registers && swapped;
+    const bool a = needs_preparing(problem.a, math, whole_a), b = needs_preparing(problem.b, math, whole_b);
+    const size_t b_offset = a ? prepared_bytes(problem.a, math_read(math, whole_a)) : 0;
+    const size_t b_bytes = b ? prepared_bytes(problem.b, math_read(math, whole_b)) : 0;
+    return {a, b, whole_a, whole_b, b_offset, b_offset + b_bytes};
   }
 };
 
 // The problem as the multiplying kernel sees it: real, and in its own types.
 inline Problem prepared_problem(const Problem& problem, Math math, const Preparation& preparation, char* workspace) {
-  const auto as_read = [&](const AnyMatrix& x, bool copied, size_t offset, AnyMatrix& scales) {
+  const auto as_read = [&](const AnyMatrix& x, Math form, bool copied, size_t offset, AnyMatrix& scales) {
     const int sides = sides_of(x.type);
-    AnyMatrix read = {x.data,        type_read(math, x.type), x.order,   x.rows * sides, x.columns, x.ld * sides,
+    AnyMatrix read = {x.data,        type_read(form, x.type), x.order,   x.rows * sides, x.columns, x.ld * sides,
                       x.batch_count, x.batch_stride * sides,  x.indirect};
-    if (copied) read = prepared_like(x, math, workspace == nullptr ? nullptr : workspace + offset);
+    if (copied) read = prepared_like(x, form, workspace == nullptr ? nullptr : workspace + offset);
     read.conjugate = x.conjugate;
     if (math == Math::f16x2) {
       scales = row_facts_of(read);
@@ -119,8 +129,9 @@ inline Problem prepared_problem(const Problem& problem, Math math, const Prepara
   Problem result = problem;
   result.given_a = problem.a;
   result.given_b = problem.b;
-  result.a = as_read(problem.a, preparation.a, 0, result.scale_a);
-  result.b = as_read(problem.b, preparation.b, preparation.b_offset, result.scale_b);
+  result.a = as_read(problem.a, math_read(math, preparation.whole_a), preparation.a, 0, result.scale_a);
+  result.b =
+      as_read(problem.b, math_read(math, preparation.whole_b), preparation.b, preparation.b_offset, result.scale_b);
   result.m *= sides_of(problem.d.type);
   result.n *= sides_of(problem.d.type);
   return result;

@@ -4,11 +4,9 @@
 
 #include "real_view.hpp"
 #include "scheduler.hpp"
+#include "split_floats.hpp"
 
 namespace weft {
-
-// Math::bf16x3 multiplies both operands by this, so that the parts of a subnormal float are exact too.
-inline constexpr float bf16x3_scale = 0x1p16F;
 
 // multiply(step of A, step of B, first) for the instructions of a window that is Steps instructions deep in memory.
 // The smallest products come first, since tensor cores truncate to the size of the sum so far.

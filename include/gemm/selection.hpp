@@ -29,12 +29,15 @@ constexpr void for_each_variant(int kernel, Visit visit) {
   visit(Variant{kernel});
   if (kernel >= catalogue_size) return;
   const Config& config = catalogue[kernel];
-  if (takes_transposed(config)) visit(Variant{kernel, true});
-  if (has_stream_k(config)) visit(Variant{kernel, false, 1, 1, true});
-  if (!can_multicast(config)) return;
-  visit(Variant{kernel, false, 2, 1});
-  visit(Variant{kernel, false, 1, 2});
-  if (has_stream_k(config)) visit(Variant{kernel, false, 2, 1, true});
+  for (const bool swapped : {false, true}) {
+    if (swapped && !takes_transposed(config)) return;
+    if (swapped) visit(Variant{kernel, true});
+    if (has_stream_k(config)) visit(Variant{kernel, swapped, 1, 1, true});
+    if (!can_multicast(config)) continue;
+    visit(Variant{kernel, swapped, 2, 1});
+    visit(Variant{kernel, swapped, 1, 2});
+    if (has_stream_k(config)) visit(Variant{kernel, swapped, 2, 1, true});
+  }
 }
 
 struct Constraints {
@@ -105,7 +108,12 @@ class Chooser {
   }
 
   void consider_tiny() {
+    // A few rows of floats are to be as accurate as a matrix-vector product, whose chains of additions are short.
+    constexpr int longest_chain = 32;
+    const bool short_chains = problem_.a.type == Type::f32 && std::min(problem_.m, problem_.n) < 4 &&
+                              constraints_.variant == nullptr && constraints_.split_k == 0 && finishes(thin_kernel);
     const auto split = [&](int pieces) {
+      if (short_chains && problem_.k > longest_chain * pieces) return;
       const bool possible = std::has_single_bit(static_cast<unsigned>(pieces)) && (pieces <= 32 || pieces == 128);
       if (!possible || model_.tiny_threads() * static_cast<float>(pieces) > 2e9F) return;
       const float microseconds = model_.tiny_microseconds(pieces);
@@ -155,24 +163,31 @@ class Chooser {
       return;
     }
     if (is_outclassed(config)) return;
-    const bool swapped = takes_transposed(config) &&
-                         tiles_of(config.tile, problem_.n, problem_.m) <= tiles_of(config.tile, problem_.m, problem_.n);
+    if (config.a_in_registers) consider_dealings(kernel, false);
+    consider_dealings(kernel, config.a_in_registers ||
+                                  (takes_transposed(config) && tiles_of(config.tile, problem_.n, problem_.m) <=
+                                                                   tiles_of(config.tile, problem_.m, problem_.n)));
+  }
+
+ private:
+  template <class Index>
+  void consider_dealings(Index kernel, bool swapped) {
+    const Config& config = catalogue[kernel];
     const CostModel::Tiling tiling = model_.tile(kernel, swapped);
     if (tiling.at_least >= best_.microseconds) return;
     const float plain = consider_splits(kernel, tiling, {kernel, swapped});
     if (can_multicast(config)) {
       constexpr float most_that_multicast_gains = 1.2F;
-      if (plain < most_that_multicast_gains * best_.microseconds) consider_multicast(kernel, tiling);
+      if (plain < most_that_multicast_gains * best_.microseconds) consider_multicast(kernel, tiling, swapped);
     }
     if (has_stream_k(config)) {
       if (tiling.at_least + model_.stream_k_overhead() >= best_.microseconds) return;
       const bool pairs = can_multicast(config) && tiling.rows > 1;
-      if (pairs) consider_splits(kernel, tiling, {kernel, false, 2, 1, true});
-      if (!pairs || tiling.rows % 2 != 0) consider_splits(kernel, tiling, {kernel, false, 1, 1, true});
+      if (pairs) consider_splits(kernel, tiling, {kernel, swapped, 2, 1, true});
+      if (!pairs || tiling.rows % 2 != 0) consider_splits(kernel, tiling, {kernel, swapped, 1, 1, true});
     }
   }
 
- private:
   static constexpr int64_t tiles_of(Dims tile, int m, int n) {
     return int64_t{ceil_div(m, tile.m)} * ceil_div(n, tile.n);
   }
@@ -195,13 +210,13 @@ class Chooser {
 
   // Pairs the tiles in a direction that has an even number, and if both have, to share the operand that costs more.
   template <class Index>
-  void consider_multicast(Index kernel, const CostModel::Tiling& tiling) {
+  void consider_multicast(Index kernel, const CostModel::Tiling& tiling, bool swapped) {
     const bool even_rows = tiling.rows % 2 == 0, even_columns = tiling.columns % 2 == 0;
     const bool along_m = even_rows != even_columns ? even_rows
                          : even_rows               ? tiling.b_traffic >= tiling.a_traffic
                                                    : tiling.rows >= tiling.columns;
     if ((along_m ? tiling.rows : tiling.columns) > 1)
-      consider_splits(kernel, tiling, {kernel, false, along_m ? 2 : 1, along_m ? 1 : 2});
+      consider_splits(kernel, tiling, {kernel, swapped, along_m ? 2 : 1, along_m ? 1 : 2});
   }
 
   // Returns the least time that it found.
@@ -266,7 +281,7 @@ class Chooser {
     if (over_cap) return INFINITY;
     const Config& config = catalogue[kernel];
     Choice choice = {kernel, variant.swapped, {}, dealing, 0, microseconds};
-    if (!model_.inputs_ready()) choice.preparation = Preparation::of(problem_, config);
+    if (!model_.inputs_ready()) choice.preparation = Preparation::of(problem_, config, variant.swapped);
     choice.workspace_bytes = workspace_for(problem_, choice);
     if (choice.workspace_bytes > 0 &&
         choice.workspace_bytes >

@@ -67,17 +67,18 @@ struct RowsCopy {
 
 // Between shared and global memory. The whole warp calls each function, and its lanes go round each loop together:
 // a divergent loop would cost the mainloop its uniform registers.
-template <class Word, int Width>
+// With Major::mn the matrix is column-major, and the piece can only be shipped.
+template <class Word, int Width, Major major = Major::k>
 struct StagedPiece {
-  using Layout = SharedLayout<Word, Major::k, 16, Width>;
+  using Layout = SharedLayout<Word, major, 16, Width>;
   using Tma = TmaTile<Word, Layout>;
   static constexpr int run = 16 / sizeof(Word);
 
   // TMA stores whole 16-byte units, which would spill over the end of a ragged row.
   static bool encode(ptx::TensorMap& map, const AnyMatrix& x, int batches, Where where) {
-    if (x.order != Order::row || !is_aligned(x) || x.columns % run != 0) return false;
-    map = Tma::encode(
-        Operand::of(x).batch<Word, Major::k>(static_cast<int>(x.rows), static_cast<int>(x.columns), batches), 1, where);
+    if (major_of(x.order) != major || !is_aligned(x) || x.line_length() % run != 0) return false;
+    map = Tma::encode(Operand::of(x).batch<Word, major>(static_cast<int>(x.rows), static_cast<int>(x.columns), batches),
+                      1, where);
     return true;
   }
 

@@ -127,6 +127,8 @@ constexpr Config small(Mainloop mainloop, Precision precision = Precision::stand
 constexpr Mainloop wgmma = Mainloop::tma_wgmma, multistage = Mainloop::multistage;
 
 struct ThreeParts : Form<small(wgmma), float, float, row, row, row> {};
+struct SplitInRegisters
+    : Form<Config{.tile = {64, 32}, .stages = 2, .a_in_registers = true}, float, float, column, row, row> {};
 struct TwoParts : Form<small(wgmma, Precision::fast), cf32, cf32, column, column, row> {};
 struct Strict
     : Form<Config{.mainloop = multistage, .tile = {32, 64, 16}, .warps = {2, 2}, .precision = Precision::strict}, float,
@@ -138,7 +140,7 @@ struct FourBits : Form<small(multistage), s4, u8, row, column, column, u4> {};
 
 template <class F>
 class ConfiguredType : public Configured<F> {};
-using TypeForms = testing::Types<ThreeParts, TwoParts, Strict, Tf32, Doubles, Fp8, FourBits>;
+using TypeForms = testing::Types<ThreeParts, SplitInRegisters, TwoParts, Strict, Tf32, Doubles, Fp8, FourBits>;
 TYPED_TEST_SUITE(ConfiguredType, TypeForms);
 
 TYPED_TEST(ConfiguredType, ComputesAtAnyAlignment) {

@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cmath>
 #include <gemm/accuracy.hpp>
+#include <support/device.hpp>
 
 #include "harness.hpp"
 
@@ -150,6 +151,35 @@ TEST(Floats, LongPositiveSumsDoNotDrift) {
       for (int i = 0; i < size * size; ++i)
         drift += problem.d.get(i / size, i % size) / reference(i / size, i % size).value - 1;
       EXPECT_LT(std::fabs(drift) / (size * size), std::sqrt(k) * 0x1p-26) << kernel;
+    }
+  }
+}
+
+// Whole lines of D leave by TMA, which turns them if A and B were swapped.
+TEST(Floats, AnOperandInRegistersIsNotCopied) {
+  if (capability() != 90) GTEST_SKIP() << "needs sm_90a";
+  for (const Precision precision : {Precision::standard, Precision::tf32}) {
+    for (const bool swapped : {false, true}) {
+      const bool split = precision == Precision::standard;
+      const std::string kernel =
+          std::string(split ? "bf16x3_wgmma_persistent_128x128x32_s4" : "tf32_wgmma_persistent_128x128x32_s6") +
+          (swapped ? "_swapped" : "");
+      const Storage storage = {.order = swapped ? Order::row : Order::column, .alignment = well_aligned};
+      Case test = {.m = 136,
+                   .n = 136,
+                   .k = 32,
+                   .input = Type::f32,
+                   .precision = precision,
+                   .a = storage,
+                   .b = storage,
+                   .alpha = -2,
+                   .max_sms = 1,
+                   .kernel = kernel.c_str()};
+      EXPECT_EQ(Problem(test).plan().workspace_bytes, split ? 136 * 32 * 6 : 0) << kernel;
+      EXPECT_TRUE(computes(test));
+      test.alpha = 0;
+      test.scalars_on_device = true;
+      EXPECT_TRUE(computes(test));
     }
   }
 }

@@ -115,7 +115,17 @@ TEST_P(EachKernel, SplitK) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Precompiled, EachKernel, testing::Range(0, gemm_kernel_count()), [](const auto& index) {
+// The emulator is slow, so there it leaves out the swapped forms of kernels that share their loads.
+std::vector<int> tested_kernels() {
+  std::vector<int> indices;
+  for (int i = 0; i < gemm_kernel_count(); ++i) {
+    const KernelInfo& kernel = gemm_kernel(i);
+    if (!emulated || kernel.cluster == 1 || !std::string_view(kernel.name).ends_with("swapped")) indices.push_back(i);
+  }
+  return indices;
+}
+
+INSTANTIATE_TEST_SUITE_P(Precompiled, EachKernel, testing::ValuesIn(tested_kernels()), [](const auto& index) {
   std::string name = gemm_kernel(index.param).name;
   std::replace_if(name.begin(), name.end(), [](char letter) { return std::isalnum(letter) == 0; }, '_');
   return name;
