@@ -19,6 +19,7 @@ constexpr Config conv_config(Config given, Math math) {
   Config config = in_turns<Ports>(given, math);
   if (chooses && config.tile.n > 128) config.tile = {config.tile.n, 128, config.tile.k};
   config.math = math;
+  or_default(config.cluster, 1);
   return with_defaults(config);
 }
 

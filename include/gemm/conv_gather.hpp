@@ -43,6 +43,9 @@ struct GatherAxis {
   }
 };
 
+// Along one axis, for the TMA mainloop, whose lone loading thread has no time to search for a phase's taps.
+inline constexpr int most_tabled_phases = 8;
+
 struct Pixel {
   int at[3];
   int image;
@@ -73,6 +76,20 @@ struct Gather {
     WEFT_UNROLL
     for (int i = 0; i < 3; ++i) result.at[i] = axes[i].first + axes[i].step * result.at[i];
     return result;
+  }
+
+  // The pixel of the result that a row of a phase is, or -1: a phase may end a pixel before the others.
+  [[nodiscard]] WEFT_HOST_DEVICE int result_pixel(int row, int phase_index) const {
+    const Pixel own = pixel(row), first = phase(phase_index);
+    bool inside = own.image < images;
+    uint32_t index = own.image;
+    WEFT_UNROLL
+    for (int i = 2; i >= 0; --i) {
+      const int place = first.at[i] + static_cast<int>(axes[i].phases.value) * own.at[i];
+      inside &= place < axes[i].result_extent;
+      index = index * axes[i].result_extent + place;
+    }
+    return inside ? static_cast<int>(index) : -1;
   }
 
   // The columns of one phase.
@@ -120,10 +137,6 @@ struct Gather {
     const auto all = [&](int i) { return TapRun{axes[i].counts[0], 0, axes[i].shift}; };
     return {*this, {all(0), all(1), all(2)}};
   }
-  [[nodiscard]] WEFT_HOST_DEVICE Columns columns(int phase_index) const {
-    const Pixel own = phase(phase_index);
-    return {*this, {axes[0].taps_of(own.at[0]), axes[1].taps_of(own.at[1]), axes[2].taps_of(own.at[2])}};
-  }
 
   // As TMA's im2col mode takes it.
   [[nodiscard]] int im2col_rank() const {
@@ -143,6 +156,7 @@ struct Gather {
   [[nodiscard]] bool fits_im2col() const {
     for (const GatherAxis& axis : axes) {
       const int phases = static_cast<int>(axis.phases.value), reach = (axis.taps - 1) * axis.spacing;
+      if (phases > most_tabled_phases) return false;
       if ((phases - 1 + axis.shift + (reach > 0 ? reach : 0)) / phases > ptx::largest_im2col_offset(im2col_rank()))
         return false;
     }

@@ -7,9 +7,9 @@
 
 namespace weft {
 
-template <Config config, class Formats>
+template <Config config, class Formats, bool TakesPhases = false>
 using ConvMainloopFor = std::conditional_t<config.mainloop == Mainloop::multistage,
-                                           ConvMultistageMainloop<config, Formats>, ConvTmaMainloop<config, Formats>>;
+                                           ConvMultistageMainloop<config, Formats>, ConvTmaMainloop<config, Formats, TakesPhases>>;
 
 // Stock, launched as launch_gemm(product, dealing, context, gather, what else its epilogue takes...).
 template <class Stock, class Loop, class Epilogue>
@@ -32,22 +32,40 @@ GatheringKernel<Stock, Loop, Epilogue> gathering(const KernelParts<Loop, Epilogu
 template <class Stock>
 using ConvKernel = decltype(detail::gathering<Stock>(Stock{}));
 
-// Types is the OneOf OfType of the result. Only a kernel that is not persistent takes phases.
+template <Config config, class Mma, class Types>
+struct PhasedWarpEpilogue : WarpEpilogue<config, Mma, Types, PhasedScatter> {
+  using Stock = WarpEpilogue<config, Mma, Types, PhasedScatter>;
+  using Stock::Stock;
+
+  static auto make_params(const Problem& product, const Dealing& /*dealing*/, void* workspace, Where where,
+                          const Gather& gather) {
+    typename Stock::Params params = Stock::make_params(product, {}, workspace, where);
+    params.scatter = {gather};
+    return params;
+  }
+};
+
+// Types is the OneOf OfType of the result. A persistent kernel takes phases only with PhaseScheduler, and then needs
+// what WarpEpilogue's Scatter does.
 template <Config config, class Formats, class Types, class Scheduler = TileScheduler>
 void launch_conv(const LoweredConv& lowered, Dealing dealing, const LaunchContext& context) {
-  using Loop = ConvMainloopFor<config, Formats>;
+  constexpr bool scatters = std::is_same_v<Scheduler, PhaseScheduler>;
+  using Loop = ConvMainloopFor<config, Formats, scatters || !config.persistent>;
   using Mma = typename Loop::Mma;
-  using Epilogue = std::conditional_t<config.persistent, WarpEpilogue<config, Mma, Types>,
-                                      BlockEpilogue<config, Mma, Types, false, PhasedWriter<Types>>>;
-  using Kernel = ConvKernel<KernelOf<config, Loop, Epilogue, Scheduler>>;
-  if constexpr (config.persistent) {
-    launch_gemm<config, Kernel>(lowered.product, dealing, context, lowered.gather);
+  const Gather& gather = lowered.gather;
+  dealing.global_pieces *= gather.phase_count;
+  const auto start = [&]<class Epilogue>(std::type_identity<Epilogue>, const auto&... extra) {
+    launch_gemm<config, ConvKernel<KernelOf<config, Loop, Epilogue, Scheduler>>>(lowered.product, dealing, context, gather, extra...);
+  };
+  if constexpr (scatters) {
+    start(std::type_identity<PhasedWarpEpilogue<config, Mma, Types>>{}, gather);
+  } else if constexpr (config.persistent) {
+    start(std::type_identity<WarpEpilogue<config, Mma, Types>>{});
   } else {
     struct {
       PhasedOutput fusion;
-    } const call = {PhasedOutput::of<Types>(lowered.product, lowered.gather)};
-    dealing.global_pieces *= lowered.gather.phase_count;
-    launch_gemm<config, Kernel>(lowered.product, dealing, context, lowered.gather, call);
+    } const call = {PhasedOutput::of<Types>(lowered.product, gather)};
+    start(std::type_identity<BlockEpilogue<config, Mma, Types, false, PhasedWriter<Types>>>{}, call);
   }
 }
 

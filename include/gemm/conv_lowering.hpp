@@ -49,14 +49,14 @@ class LoweredConv {
     const int columns = taps * round_up(gather.channels, chunk);
     if (weights) {
       product.b = product.a.transposed();
-      product.a = as_lines(problem.b, copies[1]).transposed();
+      product.a = as_lines(problem.b, copies[1], run()).transposed();
       product.n = columns;
       return;
     }
     product.m = gather.images;
     for (const GatherAxis& axis : gather.axes) product.m *= static_cast<int>(axis.pixels.value);
     product.k = columns;
-    lower_filter(taps);
+    lower_filter(taps, problem.kind == ConvKind::forward ? depth : 16);
   }
 
   // Whether folding at least halves the chunks.
@@ -106,6 +106,8 @@ class LoweredConv {
  private:
   [[nodiscard]] bool is_weights() const { return problem_.kind == ConvKind::backward_weights; }
 
+  [[nodiscard]] int run() const { return 16 / bytes_of(problem_.a.type); }
+
   // Each step along w must be a multiple of 16 bytes, and so must each tap's sums.
   static int64_t folded_channels(const ConvProblem& problem) {
     int64_t channels = round_up(problem.conv.c, 4);
@@ -151,10 +153,11 @@ class LoweredConv {
     return axis;
   }
 
-  // Gives a copy of x its place in the workspace, and returns its lines. Each has `pixels` of x's rows.
-  AnyMatrix add_copy(const AnyMatrix& x, PaddedCopy& copy, int64_t padded_channels, int64_t pixels = 1,
+  // Gives a copy of x its place in the workspace, and returns its lines. Each has `pixels` of x's rows, and is padded to
+  // a multiple of `unit` elements.
+  AnyMatrix add_copy(const AnyMatrix& x, PaddedCopy& copy, int unit, int64_t padded_channels, int64_t pixels = 1,
                      int64_t padded_pixels = 1, int64_t left = 0) {
-    const int64_t lines = x.rows / pixels, pitch = round_up(padded_pixels * padded_channels, 16 / bytes_of(x.type));
+    const int64_t lines = x.rows / pixels, pitch = round_up(padded_pixels * padded_channels, unit);
     copy = {x.data,
             workspace_ == nullptr ? nullptr : workspace_ + bytes,
             x.ld,
@@ -165,12 +168,12 @@ class LoweredConv {
             static_cast<int>(x.columns),
             static_cast<int>(padded_channels)};
     bytes += round_up(bytes_of(x.type, lines * pitch), 256);
-    return {copy.to, x.type, Order::row, lines, (padded_pixels - 1) * padded_channels + x.columns, pitch};
+    return {copy.to, x.type, Order::row, lines, pitch, pitch};
   }
 
-  AnyMatrix as_lines(const AnyMatrix& x, PaddedCopy& copy) {
+  AnyMatrix as_lines(const AnyMatrix& x, PaddedCopy& copy, int unit) {
     if (weft::is_aligned(x)) return x;
-    if (how_ != ConvCopies::none) return add_copy(x, copy, x.columns);
+    if (how_ != ConvCopies::none) return add_copy(x, copy, unit, x.columns);
     is_aligned = false;
     return x;
   }
@@ -184,13 +187,14 @@ class LoweredConv {
     if (how_ == ConvCopies::folded) {
       const ConvAxis w = conv.axis(0);
       const int64_t channels = folded_channels(problem_), pixels = (w.output() - 1) * w.stride + w.filter;
-      product.a = add_copy(problem_.a, copies[0], channels, w.input, pixels, w.padding);
+      product.a = add_copy(problem_.a, copies[0], run(), channels, w.input, pixels, w.padding);
       product.a.columns = (w.filter - 1) * channels + conv.c;
       gather.axes[0] = forward_axis({.input = w.output()});
       gather.strides[0] = w.stride * channels;
       gather.strides[1] = product.a.ld;
     } else {
-      product.a = as_lines(problem_.a, copies[0]);
+      product.a = as_lines(problem_.a, copies[0], run());
+      product.a.columns = problem_.a.columns;
       gather.strides[0] = product.a.ld;
       gather.strides[1] = product.a.ld * gather.axes[0].extent;
     }
@@ -200,13 +204,14 @@ class LoweredConv {
     gather.images = static_cast<int>(conv.n);
   }
 
-  void lower_filter(int taps) {
+  // TMA is slow to fill the end of a line, so a copy is padded to what one load takes.
+  void lower_filter(int taps, int unit) {
     const Convolution& conv = problem_.conv;
     const AnyMatrix given = {problem_.b.data, problem_.b.type, Order::row, conv.k * conv.taps(), conv.c, conv.c};
     const int64_t width = conv.axis(0).filter;
     const AnyMatrix lines = how_ == ConvCopies::folded
-                                ? add_copy(given, copies[1], folded_channels(problem_), width, width)
-                                : as_lines(given, copies[1]);
+                                ? add_copy(given, copies[1], unit, folded_channels(problem_), width, width)
+                                : as_lines(given, copies[1], unit);
     product.b = {lines.data, lines.type, Order::row, conv.k, lines.columns, taps * lines.ld, taps, lines.ld};
     if (problem_.kind == ConvKind::backward_data) product.b = product.b.transposed();
   }

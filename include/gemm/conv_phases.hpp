@@ -20,13 +20,55 @@ WEFT_HOST_DEVICE auto images_of(const Gather& gather) {
 struct PhaseWork : Work {
   Gather::Columns columns;
 
-  template <bool MayHavePhases>
-  static WEFT_DEVICE PhaseWork of(const Gather& gather, const Work& work) {
-    if (!MayHavePhases || gather.phase_count == 1) return {work, gather.columns()};
-    PhaseWork own = {work, gather.columns(work.piece)};
+  // taps_of(axis, phase) is as GatherAxis::taps_of.
+  template <class TapsOf>
+  static WEFT_DEVICE PhaseWork of(const Gather& gather, const Work& work, TapsOf taps_of) {
+    if (gather.phase_count == 1) return {work, gather.columns()};
+    const Pixel phase = gather.phase(work.piece);
+    PhaseWork own = {work, {gather, {taps_of(0, phase.at[0]), taps_of(1, phase.at[1]), taps_of(2, phase.at[2])}}};
     own.k_begin = 0;
     own.k_end = own.columns.chunks();
     return own;
+  }
+};
+
+// For a persistent kernel, with a multiple of the phases as workers. Phases differ in length, so each worker takes them
+// in turn. To the epilogue, none is empty.
+class PhaseScheduler : TileScheduler {
+ public:
+  using TileScheduler::Params;
+  using TileScheduler::TileScheduler;
+
+  WEFT_DEVICE bool next(Work& work) {
+    if (!TileScheduler::next(work)) return false;
+    work.piece = s.pieces.divide(work.piece + round_++).remainder;
+    work.k_begin = 0;
+    work.k_end = 1;
+    return true;
+  }
+
+ private:
+  int round_ = 0;
+};
+
+// For WarpEpilogue. Lanes lie along the rows of a piece, with 16 bytes each.
+struct PhasedScatter {
+  Gather gather;
+
+  template <class Staged>
+  WEFT_DEVICE void store(const Staged& staged, Coord<int, int> corner, int phase, const Output& output, int lane) const {
+    using T = ElementOf<Staged>;
+    constexpr int run = 16 / sizeof(T), runs = decltype(size<1>(staged))::value / run;
+    const Tensor d = output.d.matrix<T, Major::k>(0, output.lines, output.length);
+    const Coord<int, int> own = idx2crd(lane, Shape<Int<runs>, Int<32 / runs>>{});
+    const int place = run * get<0>(own), column = get<1>(corner) + place;
+    const int pixels = gather.result_pixel(get<0>(corner) + lane % 16, phase);
+    __syncwarp();
+    for_each_index(Int<runs / 2>{}, [&](int i) {
+      const int row = get<1>(own) + i * 32 / runs, pixel = __shfl_sync(~0U, pixels, row);
+      if (pixel >= 0 && column < output.length) move_vector<run, Space::global>(&staged(row, place), &d(pixel, column));
+    });
+    __syncwarp();
   }
 };
 
@@ -75,25 +117,14 @@ class PhasedWriter {
  private:
   struct Run {
     int row, batch;
-    int length, written;  // a phase may end a pixel before the others
+    int length, written;
   };
 
-  [[nodiscard]] WEFT_DEVICE Run run_from(int row, int phase_index) const {
+  [[nodiscard]] WEFT_DEVICE Run run_from(int row, int phase) const {
     const Gather& gather = output.gather;
-    const Pixel pixel = gather.pixel(row), phase = gather.phase(phase_index);
-    const GatherAxis& w = gather.axes[0];
-    const int length = static_cast<int>(w.pixels.value) - pixel.at[0];
-    bool inside = pixel.image < gather.images;
-    int index = pixel.image, place = 0;
-    WEFT_UNROLL
-    for (int i = 2; i >= 0; --i) {
-      const GatherAxis& axis = gather.axes[i];
-      place = phase.at[i] + static_cast<int>(axis.phases.value) * pixel.at[i];
-      inside = inside && place < axis.result_extent;
-      index = inside ? index * axis.result_extent + place : 0;
-    }
-    const bool ends_early = place + static_cast<int>(w.phases.value) * (length - 1) >= w.result_extent;
-    return {0, index, length, !inside ? 0 : ends_early ? length - 1 : length};
+    const int length = static_cast<int>(gather.axes[0].pixels.value) - gather.pixel(row).at[0];
+    const int pixel = gather.result_pixel(row, phase);
+    return {0, max(pixel, 0), length, pixel < 0 ? 0 : gather.result_pixel(row + length - 1, phase) < 0 ? length - 1 : length};
   }
 
   const OutputWriter<Types> stock_;

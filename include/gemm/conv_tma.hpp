@@ -8,7 +8,7 @@
 
 namespace weft {
 
-template <Config config, class Formats>
+template <Config config, class Formats, bool TakesPhases = false>
 struct ConvTmaMainloop : TmaMainloop<config, Formats> {
   using Stock = TmaMainloop<config, Formats>;
   using Storage = typename Stock::Storage;
@@ -17,13 +17,13 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
   template <Major major, int Rows>
   using Side = typename Stock::template Side<T, major, Rows>;
   static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, tile_k = config.tile.k;
-  static constexpr bool takes_phases = !config.persistent;
   using Pixels = Im2colLoad<typename Side<Major::k, tile_m>::Tma>;
   using Chunk = Side<Major::mn, weight_chunk>;
 
   struct Params : Stock::Params {
     Gather gather;
     int rank, chunks_of_b;
+    TapRun runs[3][TakesPhases ? most_tabled_phases : 1] = {};
   };
 
   // The gathered operand is never multicast.
@@ -33,6 +33,10 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
     Params params = {Stock::make_params(unloaded, dealing, where), gather, gather.im2col_rank(),
                      ceil_div(p.n, weight_chunk)};
     if (!p.has_product()) return params;
+    for (int i = 0; i < 3 && TakesPhases; ++i) {
+      for (uint32_t phase = 0; phase < gather.axes[i].phases.value; ++phase)
+        params.runs[i][phase] = gather.axes[i].taps_of(static_cast<int>(phase));
+    }
     const auto encode = [&]<class S>(S, const AnyMatrix& x, int shares) {
       const auto [rows, columns, taps] = Shape<int, int, int>(x.rows, x.columns, x.batch_count);
       return S::Tma::encode(Operand::of(x).batch<const T, S::major>(rows, columns, taps), shares, where);
@@ -59,7 +63,7 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
       Formats::MajorsA::visit(params.format.a, [&]<class A>(A) WEFT_INLINE {
         if constexpr (A::major == Major::k) {
           Formats::MajorsB::visit(params.format.b, [&]<class B>(B) WEFT_INLINE {
-            load_by_taps<B::major>(params, storage, producer, PhaseWork::of<takes_phases>(params.gather, work), rank,
+            load_by_taps<B::major>(params, storage, producer, in_phase(params, work), rank,
                                    share);
           });
         } else {
@@ -67,7 +71,7 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
         }
       });
     };
-    if (params.blocks_sharing() > 1) {
+    if (config.cluster > 1 && params.blocks_sharing() > 1) {
       with(params.rank, {params.blocks_sharing(), static_cast<int>(ptx::cluster_rank())});
     } else {
       params.rank == 4 ? with(4, {}) : with(5, {});
@@ -77,12 +81,22 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
   template <class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
-    const PhaseWork own = PhaseWork::of<takes_phases>(params.gather, work);
+    const PhaseWork own = in_phase(params, work);
     Stock::multiply(params, storage, consumer, own, accumulator, thread, meanwhile);
-    if (takes_phases && own.k_begin == own.k_end) clear(accumulator);  // the phase has no taps
+    if (!TakesPhases || own.k_begin < own.k_end) return;
+    meanwhile(true);
+    clear(accumulator);
   }
 
  private:
+  static WEFT_DEVICE PhaseWork in_phase(const Params& params, const Work& work) {
+    if constexpr (TakesPhases) {
+      return PhaseWork::of(params.gather, work, [&](int axis, int phase) { return params.runs[axis][phase]; });
+    } else {
+      return {work, params.gather.columns()};
+    }
+  }
+
   static WEFT_DEVICE Im2colStart start(const Pixel& origin, const Tap& tap) {
     return {{tap.channel, origin.at[0], origin.at[1], origin.at[2], origin.image},
             {tap.offsets[0], tap.offsets[1], tap.offsets[2]}};

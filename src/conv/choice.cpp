@@ -9,42 +9,9 @@ namespace weft {
 namespace library {
 namespace {
 
-enum class Deal : std::uint8_t { plain, multicast, stream_k };
-
-// A kernel and one way to deal its tiles. Times are nanoseconds on an H100.
-struct ConvVariant {
-  const char* name;
-  int kernel;
-  Deal deal;
-  float fixed;
-  float step, lone_step;  // of an SM for a k-tile; and of a block that has the SM to itself
-  float tile;
-};
-
-// clang-format off
-constexpr ConvVariant conv_variants[] = {
-    {"wgmma_256x128x64", 0, Deal::plain, 4000, 660, 660, 500},
-    {"wgmma_256x128x64_multicast", 0, Deal::multicast, 4500, 640, 640, 500},
-    {"wgmma_192x128x64", 1, Deal::plain, 3500, 510, 510, 400},
-    {"wgmma_192x128x64_multicast", 1, Deal::multicast, 4000, 495, 495, 400},
-    {"wgmma_256x64x64", 2, Deal::plain, 3000, 520, 520, 300},
-    {"wgmma_256x64x64_multicast", 2, Deal::multicast, 3500, 500, 500, 300},
-    {"wgmma_128x256x64", 3, Deal::plain, 4000, 630, 630, 600},
-    {"wgmma_128x256x64_multicast", 3, Deal::multicast, 4500, 610, 610, 600},
-    {"wgmma_128x256x64_streamk", 3, Deal::stream_k, 9000, 660, 660, 600},
-    {"wgmma_64x192x64", 4, Deal::plain, 3000, 400, 400, 500},
-    {"wgmma_one_tile_128x128x64", 5, Deal::plain, 3500, 400, 450, 1200},
-    {"multistage_128x64x32", 6, Deal::plain, 3000, 400, 700, 1000},
-    {"wgmma_s8_128x128x128", 7, Deal::plain, 3000, 380, 380, 1000},
-    {"multistage_s8_128x64x64", 8, Deal::plain, 3000, 400, 700, 1000},
-    {"fused_wgmma_192x128x64", 9, Deal::plain, 5000, 510, 510, 200},
-    {"fused_wgmma_256x64x64", 10, Deal::plain, 4000, 520, 520, 200},
-    {"fused_multistage_128x64x32", 11, Deal::plain, 3000, 400, 700, 1000},
-};
-// clang-format on
-
-constexpr float second_kernel = 2000, per_byte_copied = 0.0007F, per_byte_summed = 0.0005F, per_cluster_sum = 1500;
-constexpr float per_stream_k_helper = 1400, unaligned_slowdown = 6;
+// Nanoseconds on an H100.
+constexpr float second_kernel = 2000, per_byte_copied = 0.0007F, per_byte_summed = 0.0004F, per_cluster_sum = 1500;
+constexpr float per_stream_k = 4000, per_stream_k_helper = 1400, per_missing_line = 3, unaligned_slowdown = 6;
 
 class ConvChooser {
  public:
@@ -59,81 +26,85 @@ class ConvChooser {
         most_workspace_(most_workspace),
         sms_(options.max_sms > 0 ? std::min(options.max_sms, device.multiprocessors) : device.multiprocessors) {}
 
-  void consider(const ConvVariant& variant, ConvCopies copies, const LoweredConv& lowered) {
-    const auto& [config, use] = conv_catalogue[variant.kernel];
-    const bool hopper = config.mainloop == Mainloop::tma_wgmma, phased = lowered.gather.phase_count > 1;
-    if (hopper && problem_.has_product() && !(lowered.is_aligned && lowered.gather.fits_im2col())) return;
-    if (config.persistent ? phased : hopper && sms_ < device_.multiprocessors) return;
-    const bool splits = use == ConvUse::any && !phased && variant.deal != Deal::stream_k;
-    const Problem& p = lowered.product;
-    const int64_t tiles = int64_t{ceil_div(p.m, config.tile.m)} * ceil_div(p.n, config.tile.n);
-    const int k_tiles = ceil_div(p.k, config.tile.k);
-    const auto with_pieces = [&](int64_t in_cluster, int64_t in_workspace) {
-      const int64_t pieces = in_cluster * in_workspace;
-      if ((pieces > 1 && (!splits || pieces > k_tiles)) || (options_.split_k > 0 && pieces != options_.split_k)) return;
-      const Dealing dealing = {.cluster_pieces = static_cast<int>(in_cluster),
-                               .global_pieces = static_cast<int>(in_workspace)};
-      consider(variant, {variant.name, variant.kernel, copies, dealing, in_workspace > 1 || lowered.pads_result()},
-               lowered);
-      if (lowered.pads_result() && in_workspace == 1 && copies != ConvCopies::folded)
-        consider(variant, {variant.name, variant.kernel, copies, dealing, false}, lowered);
-    };
-    with_pieces(1, 1);
-    if (options_.split_k > 1) with_pieces(1, options_.split_k);
-    for (int waves = 1; waves <= 3 && tiles < 2 * sms_; ++waves) {
-      if (const int64_t pieces = std::min<int64_t>(waves * sms_ / tiles, k_tiles); pieces > 1) with_pieces(1, pieces);
-    }
-    for (int pieces = 2; pieces <= 8 && hopper && !config.persistent && tiles < 2 * sms_; pieces *= 2)
-      with_pieces(pieces, 1);
+  [[nodiscard]] bool takes_types(const ConvKernelInfo& kernel) const {
+    const Type input = problem_.a.type;
+    const bool weights = problem_.kind == ConvKind::backward_weights;
+    if (options_.kernel != nullptr && std::strcmp(options_.kernel, kernel.name) != 0) return false;
+    if (fused_ != (kernel.use == ConvUse::fused) || kernel.config.math != math_for(input, Precision::standard)) return false;
+    if (kernel.use <= ConvUse::phases && (weights || problem_.d.type != input)) return false;
+    return (kernel.use != ConvUse::weights || weights) && runs_on(kernel.config, input, device_);
   }
 
-  [[nodiscard]] bool takes(const ConvVariant& variant) const {
-    const auto& [config, use] = conv_catalogue[variant.kernel];
-    const Type input = problem_.a.type;
-    if (options_.kernel != nullptr && std::strcmp(options_.kernel, variant.name) != 0) return false;
-    if (fused_ != (use == ConvUse::fused) || config.math != math_for(input, Precision::standard)) return false;
-    if (use == ConvUse::pixels && (problem_.kind == ConvKind::backward_weights || problem_.d.type != input))
-      return false;
-    return runs_on(config, input, device_) && (variant.deal != Deal::multicast || sms_ > 1);
+  // Each way to cut K.
+  void consider(int index, ConvCopies copies, const LoweredConv& lowered) {
+    const ConvKernelInfo& kernel = conv_catalogue[index];
+    const Config& config = kernel.config;
+    if (!takes_geometry(kernel, lowered)) return;
+    const Problem& p = lowered.product;
+    const int64_t tiles = int64_t{ceil_div(p.m, config.tile.m)} * ceil_div(p.n, config.tile.n);
+    const int k_tiles = lowered.gather.phase_count > 1 ? 1 : ceil_div(p.k, config.tile.k);
+    const auto dealt = [&](const Dealing& dealing) {
+      const int pieces = dealing.cluster_pieces * dealing.global_pieces;
+      if ((pieces > 1 && pieces > k_tiles) || (options_.split_k > 0 && pieces != options_.split_k)) return;
+      const bool pads = lowered.pads_result();
+      if (pads || dealing.global_pieces > 1) keep_if_best({index, copies, dealing, true}, p, lowered);
+      if (dealing.global_pieces == 1 && (!pads || copies != ConvCopies::folded))
+        keep_if_best({index, copies, dealing, false}, pads ? lowered.by_taps() : p, lowered);
+    };
+    dealt({});
+    if (has_stream_k(config) && options_.split_k == 0) dealt({.stream_k = true});
+    if (config.mainloop == Mainloop::tma_wgmma && !config.persistent) {
+      for (int pieces = 2; pieces <= 8 && tiles * pieces <= 2 * int64_t{sms_}; pieces *= 2) dealt({.cluster_pieces = pieces});
+    }
+    if (kernel.use != ConvUse::any && kernel.use != ConvUse::weights) return;
+    if (options_.split_k > 1) dealt({.global_pieces = options_.split_k});
+    for (int64_t waves = 1; waves <= 3; ++waves) {
+      const auto pieces = static_cast<int>(std::min<int64_t>(waves * sms_ / tiles, k_tiles));
+      if (pieces > 1) dealt({.global_pieces = pieces});
+    }
   }
 
  private:
-  void consider(const ConvVariant& variant, ConvChoice choice, const LoweredConv& lowered) {
-    const Config& config = conv_catalogue[variant.kernel].config;
-    Problem p = lowered.product;
-    if (lowered.pads_result() && !choice.leaves_sums) p = lowered.by_taps();
-    Dealing& dealing = choice.dealing;
-    // The gathered operand is not shared.
-    if (variant.deal == Deal::multicast)
-      (problem_.kind == ConvKind::backward_weights ? dealing.cluster_n : dealing.cluster_m) = 2;
-    if (config.persistent || sms_ < device_.multiprocessors) dealing.resident_blocks = sms_;
-    dealing.stream_k = variant.deal == Deal::stream_k;
+  [[nodiscard]] bool takes_geometry(const ConvKernelInfo& kernel, const LoweredConv& lowered) const {
+    const int phases = lowered.gather.phase_count;
+    if (kernel.config.mainloop == Mainloop::multistage) return true;
+    if (problem_.has_product() && !(lowered.is_aligned && lowered.gather.fits_im2col())) return false;
+    if (!kernel.config.persistent) return sms_ == device_.multiprocessors;
+    if (kernel.use != ConvUse::phases) return phases == 1;
+    return phases > 1 && phases <= sms_ && problem_.beta.known_zero() && problem_.alpha.pointer == nullptr &&
+           problem_.alpha.value != 0 && is_aligned(problem_.d) && problem_.n % 8 == 0;
+  }
 
-    const auto sms =
-        static_cast<float>(sms_ / (dealing.cluster_m * dealing.cluster_n));  // NOLINT(bugprone-integer-division)
+  void keep_if_best(ConvChoice choice, const Problem& p, const LoweredConv& lowered) {
+    const ConvKernelInfo& kernel = conv_catalogue[choice.kernel];
+    const Dims tile = kernel.config.tile;
+    Dealing& dealing = choice.dealing;
     const int pieces = dealing.cluster_pieces * dealing.global_pieces, phases = lowered.gather.phase_count;
-    const float units = static_cast<float>(ceil_div(p.m, config.tile.m * dealing.cluster_m)) *
-                        static_cast<float>(ceil_div(p.n, config.tile.n * dealing.cluster_n)) *
-                        static_cast<float>(p.batches) * static_cast<float>(pieces) * static_cast<float>(phases);
-    const float steps = static_cast<float>(ceil_div(ceil_div(p.k, config.tile.k), pieces)) / static_cast<float>(phases);
-    if (dealing.stream_k && (units * steps < sms || 2 * sms * steps > static_cast<float>(largest_extent))) return;
+    const int blocks = kernel.config.persistent ? sms_ - sms_ % phases : sms_;
+    if (kernel.config.persistent || sms_ < device_.multiprocessors) dealing.resident_blocks = blocks;
+
+    const auto real = [](auto count) { return static_cast<float>(count); };
+    const float sms = real(blocks), steps = real(ceil_div(ceil_div(p.k, tile.k), pieces)) / real(phases);
+    const float units = real(ceil_div(p.m, tile.m)) * real(ceil_div(p.n, tile.n)) * real(p.batches) * real(pieces) * real(phases);
+    if (dealing.stream_k && (units * steps < sms || 2 * sms * steps > real(largest_extent))) return;
     const float waves = dealing.stream_k ? units / sms : std::ceil(units / sms);
-    const float step =
-        (units <= sms ? variant.lone_step : variant.step) * (lowered.is_aligned ? 1 : unaligned_slowdown);
-    choice.nanoseconds = variant.fixed + waves * (steps * step + variant.tile);
-    if (dealing.cluster_pieces > 1) choice.nanoseconds += per_cluster_sum;
-    if (lowered.bytes > 0) choice.nanoseconds += second_kernel + per_byte_copied * static_cast<float>(lowered.bytes);
+    const int missing = problem_.kind == ConvKind::backward_weights ? tile.m - p.m : tile.n - p.n;
+    const float step = (units <= sms ? kernel.lone_step : kernel.step) + per_missing_line * real(std::max(missing, 0));
+    float time = kernel.fixed + waves * (steps * step * (lowered.is_aligned ? 1 : unaligned_slowdown) + kernel.tile);
+    if (dealing.cluster_pieces > 1) time += per_cluster_sum;
+    if (lowered.bytes > 0) time += second_kernel + per_byte_copied * real(lowered.bytes);
     size_t sums = 0;
     if (choice.leaves_sums) {
-      sums = packed_bytes(pieces_of(p, config.math, dealing.global_pieces, nullptr));
-      choice.nanoseconds += second_kernel + per_byte_summed * static_cast<float>(sums);
+      sums = packed_bytes(pieces_of(p, kernel.config.math, dealing.global_pieces, nullptr));
+      time += second_kernel + per_byte_summed * real(sums);
     }
     if (dealing.stream_k) {
-      sums += stream_k_bytes(config, dealing);
-      choice.nanoseconds += per_stream_k_helper / waves;
+      sums += stream_k_bytes(kernel.config, dealing);
+      time += per_stream_k + per_stream_k_helper / waves;
     }
     choice.workspace_bytes = lowered.bytes + sums;
-    if (choice.workspace_bytes <= most_workspace_ && choice.nanoseconds < best.nanoseconds) best = choice;
+    choice.nanoseconds = time;
+    if (choice.workspace_bytes <= most_workspace_ && time < best.nanoseconds) best = choice;
   }
 
   const ConvProblem& problem_;
@@ -145,8 +116,8 @@ class ConvChooser {
 };
 
 constexpr auto conv_names = [] {
-  std::array<const char*, std::size(conv_variants)> names = {};
-  std::ranges::transform(conv_variants, names.begin(), &ConvVariant::name);
+  std::array<const char*, std::size(conv_catalogue)> names = {};
+  std::ranges::transform(conv_catalogue, names.begin(), &ConvKernelInfo::name);
   return names;
 }();
 
@@ -177,10 +148,10 @@ ConvChoice choose_conv(const ConvProblem& problem, bool fused, const DeviceFacts
       if (copies == ConvCopies::folded && !LoweredConv::is_worth_folding(problem, depth)) continue;
       const LoweredConv lowered(problem, depth, copies, nullptr);
       if (copies != ConvCopies::none && (lowered.bytes == 0 || !lowered.can_copy())) continue;
-      for (const ConvVariant& variant : conv_variants) {
-        if (conv_catalogue[variant.kernel].config.tile.k != depth || !chooser.takes(variant)) continue;
+      for (int index = 0; index < std::ssize(conv_catalogue); ++index) {
+        if (conv_catalogue[index].config.tile.k != depth || !chooser.takes_types(conv_catalogue[index])) continue;
         has_kernel = true;
-        chooser.consider(variant, copies, lowered);
+        chooser.consider(index, copies, lowered);
       }
     }
   }

@@ -8,7 +8,6 @@
 namespace weft::library {
 
 struct ConvChoice {
-  const char* name = nullptr;
   int kernel = -1;  // in conv_catalogue
   ConvCopies copies = ConvCopies::none;
   Dealing dealing = {};

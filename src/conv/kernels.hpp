@@ -9,31 +9,50 @@
 
 namespace weft::library {
 
+// Leaving out what a tile is no good for shortens the build.
 enum class ConvUse : std::uint8_t {
-  pixels,  // forward and the data gradient, with a 16-bit result
-  any,     // every kind and result that its inputs have
+  pixels,   // forward and the data gradient, with a 16-bit result
+  phases,   // a strided data gradient, with an aligned 16-bit result and no C
+  weights,  // the weight gradient
+  any,      // every kind and result that its inputs have
   fused,
 };
 
+// Times are nanoseconds on an H100.
 struct ConvKernelInfo {
+  const char* name;
   Config config;
   ConvUse use;
+  float fixed;
+  float step, lone_step;  // of an SM for a k-tile; and of a block that has the SM to itself
+  float tile;
 };
+
+constexpr Config conv_persistent(Dims tile, int warps = 8, Math math = Math::half) {
+  return with_defaults({.tile = tile, .warps = {warps, 1}, .cluster = 1, .math = math});
+}
 
 // clang-format off
 inline constexpr ConvKernelInfo conv_catalogue[] = {
-    {detail::persistent({256, 128, 64}), ConvUse::pixels},
-    {with_defaults({.tile = {192, 128, 64}, .warps = {12, 1}}), ConvUse::pixels},
-    {detail::persistent({256, 64, 64}), ConvUse::pixels},
-    {detail::persistent({128, 256, 64}), ConvUse::any},
-    {with_defaults({.tile = {64, 192, 64}, .blocks_per_sm = 1}), ConvUse::any},
-    {detail::one_tile({128, 128, 64}, 2), ConvUse::any},
-    {detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::any},
-    {detail::persistent({128, 128, 128}, Math::int8), ConvUse::any},
-    {detail::multistage({128, 64, 64}, 4, true, 2, {}, Math::int8), ConvUse::any},
-    {with_defaults({.tile = {192, 128, 64}, .warps = {4, 1}}), ConvUse::fused},
-    {with_defaults({.tile = {256, 64, 64}, .warps = {4, 1}}), ConvUse::fused},
-    {detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::fused},
+    {"wgmma_256x128x64", conv_persistent({256, 128, 64}), ConvUse::pixels, 4500, 640, 620, 1200},
+    {"wgmma_192x128x64", conv_persistent({192, 128, 64}, 12), ConvUse::pixels, 4000, 505, 490, 900},
+    {"wgmma_256x64x64", conv_persistent({256, 64, 64}), ConvUse::pixels, 3500, 550, 510, 600},
+    {"wgmma_128x256x64", conv_persistent({128, 256, 64}), ConvUse::any, 4500, 630, 610, 1200},
+    {"wgmma_64x192x64", conv_persistent({64, 192, 64}, 4), ConvUse::any, 3500, 520, 500, 600},
+    {"wgmma_one_tile_128x128x64", detail::one_tile({128, 128, 64}, 2), ConvUse::any, 4000, 470, 450, 1200},
+    {"wgmma_one_tile_128x64x64", detail::one_tile({128, 64, 64}, 2), ConvUse::any, 3500, 340, 300, 800},
+    {"wgmma_one_tile_256x16x64", detail::one_tile({256, 16, 64}, 2), ConvUse::pixels, 3500, 480, 450, 800},
+    {"wgmma_phases_192x128x64", conv_persistent({192, 128, 64}, 12), ConvUse::phases, 4000, 505, 490, 1000},
+    {"wgmma_phases_256x64x64", conv_persistent({256, 64, 64}), ConvUse::phases, 3500, 550, 510, 700},
+    {"wgmma_weights_128x192x64", conv_persistent({128, 192, 64}), ConvUse::weights, 4000, 500, 490, 900},
+    {"wgmma_weights_256x128x64", conv_persistent({256, 128, 64}), ConvUse::weights, 4500, 640, 620, 1200},
+    {"wgmma_s8_128x128x128", conv_persistent({128, 128, 128}, 8, Math::int8), ConvUse::any, 3500, 420, 400, 1000},
+    {"multistage_128x64x32", detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::any, 3000, 600, 900, 1000},
+    {"multistage_s8_128x64x64", detail::multistage({128, 64, 64}, 4, true, 2, {}, Math::int8), ConvUse::any, 3000, 600, 900, 1000},
+    {"fused_wgmma_192x128x64", conv_persistent({192, 128, 64}, 4), ConvUse::fused, 6000, 510, 500, 200},
+    {"fused_wgmma_256x64x64", conv_persistent({256, 64, 64}, 4), ConvUse::fused, 5000, 560, 520, 200},
+    {"fused_wgmma_one_tile_128x64x64", detail::one_tile({128, 64, 64}, 2), ConvUse::fused, 4000, 340, 300, 1000},
+    {"fused_multistage_128x64x32", detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::fused, 3000, 600, 900, 1000},
 };
 // clang-format on
 

@@ -22,7 +22,7 @@ class ConvOfKind : public testing::TestWithParam<ConvKind> {
 TEST_P(ConvOfKind, EveryKernel) {
   const Convolution conv = {
       .n = emulated ? 3 : 24, .input = {10, 9}, .c = 64, .k = 72, .filter = {2, 3}, .padding = {0, 1}};
-  EXPECT_TRUE(every_kernel_convolves(of({.conv = conv, .max_sms = emulated ? 2 : 6}), capability() == 90 ? 5 : 1));
+  EXPECT_TRUE(every_kernel_convolves(of({.conv = conv, .max_sms = emulated ? 2 : 6}), capability() == 90 ? 4 : 1));
   EXPECT_TRUE(every_kernel_convolves(of({.conv = small, .input = Type::f16, .alpha = 0.5, .beta = 2})));
 }
 
@@ -36,6 +36,14 @@ TEST_P(ConvOfKind, StridesPaddingAndDilation) {
   };
   for (const Convolution& conv : convs)
     EXPECT_TRUE(every_kernel_convolves(of({.conv = conv, .output = Type::f32, .beta = 1})));
+}
+
+// Each block has several tiles, and takes each phase.
+TEST(Conv, PhasesOfAPersistentKernel) {
+  for (const Spatial filter : {Spatial(3, 2), Spatial(1, 1)}) {
+    const Convolution conv = {emulated ? 5 : 50, {21, 19}, 72, 8, filter, 2, {1, 0}};
+    EXPECT_TRUE(every_kernel_convolves({.conv = conv, .kind = ConvKind::backward_data, .alpha = 2, .max_sms = 5}, capability() == 90 ? 3 : 1));
+  }
 }
 
 TEST_P(ConvOfKind, ThreeDimensions) {
@@ -160,9 +168,10 @@ testing::AssertionResult fuses(const ConvCase& test, Activation activation, Type
 TEST(Conv, FusesBiasResidualAndActivation) {
   for (const std::string_view name : conv_kernels()) {
     if (!name.starts_with("fused") || (name.find("wgmma") != name.npos && capability() != 90)) continue;
+    const bool one_tile = name.find("one_tile") != name.npos;
     const char* const kernel = name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): from a C string.
     EXPECT_TRUE(
-        fuses({.conv = {6, 10, 8, 72, 2, 1, 1}, .kernel = kernel, .max_sms = 1}, Activation::relu, Type::bf16, true));
+        fuses({.conv = {6, 10, 8, 72, 2, 1, 1}, .kernel = kernel, .split_k = one_tile ? 2 : 0, .max_sms = one_tile ? 0 : 1}, Activation::relu, Type::bf16, true));
     EXPECT_TRUE(fuses({.conv = {1, 9, 3, 5, 5, 2, 2}, .input = Type::f16, .kernel = kernel}, Activation::none,
                       Type::f32, false));
     EXPECT_TRUE(fuses({.conv = small, .alpha = 0, .kernel = kernel}, Activation::relu, Type::f32, true));
