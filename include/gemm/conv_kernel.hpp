@@ -8,8 +8,9 @@
 namespace weft {
 
 template <Config config, class Formats, bool TakesPhases = false>
-using ConvMainloopFor = std::conditional_t<config.mainloop == Mainloop::multistage,
-                                           ConvMultistageMainloop<config, Formats>, ConvTmaMainloop<config, Formats, TakesPhases>>;
+using ConvMainloopFor =
+    std::conditional_t<config.mainloop == Mainloop::multistage, ConvMultistageMainloop<config, Formats>,
+                       ConvTmaMainloop<config, Formats, TakesPhases>>;
 
 // Stock, launched as launch_gemm(product, dealing, context, gather, what else its epilogue takes...).
 template <class Stock, class Loop, class Epilogue>
@@ -55,7 +56,8 @@ void launch_conv(const LoweredConv& lowered, Dealing dealing, const LaunchContex
   const Gather& gather = lowered.gather;
   dealing.global_pieces *= gather.phase_count;
   const auto start = [&]<class Epilogue>(std::type_identity<Epilogue>, const auto&... extra) {
-    launch_gemm<config, ConvKernel<KernelOf<config, Loop, Epilogue, Scheduler>>>(lowered.product, dealing, context, gather, extra...);
+    launch_gemm<config, ConvKernel<KernelOf<config, Loop, Epilogue, Scheduler>>>(lowered.product, dealing, context,
+                                                                                 gather, extra...);
   };
   if constexpr (scatters) {
     start(std::type_identity<PhasedWarpEpilogue<config, Mma, Types>>{}, gather);

@@ -153,8 +153,8 @@ class LoweredConv {
     return axis;
   }
 
-  // Gives a copy of x its place in the workspace, and returns its lines. Each has `pixels` of x's rows, and is padded to
-  // a multiple of `unit` elements.
+  // Gives a copy of x its place in the workspace, and returns its lines. Each has `pixels` of x's rows, and is padded
+  // to a multiple of `unit` elements.
   AnyMatrix add_copy(const AnyMatrix& x, PaddedCopy& copy, int unit, int64_t padded_channels, int64_t pixels = 1,
                      int64_t padded_pixels = 1, int64_t left = 0) {
     const int64_t lines = x.rows / pixels, pitch = round_up(padded_pixels * padded_channels, unit);

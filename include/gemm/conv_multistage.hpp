@@ -111,7 +111,8 @@ struct ConvMultistageMainloop : MultistageMainloop<config, Formats> {
   static WEFT_DEVICE void multiply(const Params& params, typename Stock::Storage& storage, const Work& given,
                                    Accumulator& accumulator, int thread) {
     const Gather& gather = params.gather;
-    const PhaseWork work = PhaseWork::of(gather, given, [&](int axis, int phase) { return gather.axes[axis].taps_of(phase); });
+    const PhaseWork work =
+        PhaseWork::of(gather, given, [&](int axis, int phase) { return gather.axes[axis].taps_of(phase); });
     if (work.k_begin == work.k_end) return;
     const auto run = [&]<class A, class B>(A, auto of_a, B, auto of_b) WEFT_INLINE {
       const bool aligned[] = {params.gather_is_aligned, params.plain_is_aligned};

@@ -56,7 +56,8 @@ struct PhasedScatter {
   Gather gather;
 
   template <class Staged>
-  WEFT_DEVICE void store(const Staged& staged, Coord<int, int> corner, int phase, const Output& output, int lane) const {
+  WEFT_DEVICE void store(const Staged& staged, Coord<int, int> corner, int phase, const Output& output,
+                         int lane) const {
     using T = ElementOf<Staged>;
     constexpr int run = 16 / sizeof(T), runs = decltype(size<1>(staged))::value / run;
     const Tensor d = output.d.matrix<T, Major::k>(0, output.lines, output.length);
@@ -124,7 +125,10 @@ class PhasedWriter {
     const Gather& gather = output.gather;
     const int length = static_cast<int>(gather.axes[0].pixels.value) - gather.pixel(row).at[0];
     const int pixel = gather.result_pixel(row, phase);
-    return {0, max(pixel, 0), length, pixel < 0 ? 0 : gather.result_pixel(row + length - 1, phase) < 0 ? length - 1 : length};
+    return {0, max(pixel, 0), length,
+            pixel < 0                                          ? 0
+            : gather.result_pixel(row + length - 1, phase) < 0 ? length - 1
+                                                               : length};
   }
 
   const OutputWriter<Types> stock_;

@@ -63,8 +63,7 @@ struct ConvTmaMainloop : TmaMainloop<config, Formats> {
       Formats::MajorsA::visit(params.format.a, [&]<class A>(A) WEFT_INLINE {
         if constexpr (A::major == Major::k) {
           Formats::MajorsB::visit(params.format.b, [&]<class B>(B) WEFT_INLINE {
-            load_by_taps<B::major>(params, storage, producer, in_phase(params, work), rank,
-                                   share);
+            load_by_taps<B::major>(params, storage, producer, in_phase(params, work), rank, share);
           });
         } else {
           load_by_pixels(params, storage, producer, work, rank, share);

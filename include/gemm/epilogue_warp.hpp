@@ -13,8 +13,11 @@
 
 namespace weft {
 
-template <Config config, class Mma, class Types>
+// A Scatter's store(staged piece, its corner, batch, output, lane) takes the place of TMA, if D's rows are not evenly
+// spaced. D must then be one that TMA could write, alpha not 0, and beta 0.
+template <Config config, class Mma, class Types, class Scatter = std::false_type>
 class WarpEpilogue {
+  static constexpr bool scatters = !std::is_same_v<Scatter, std::false_type>;
   static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, warps = Mma::thread_count / 32;
   static constexpr int width = tile_n % 64 == 0 ? 64 : tile_n & -tile_n;
   static_assert(width >= 16, "weft: a persistent kernel's tile.n must be a multiple of 16");
@@ -45,6 +48,7 @@ class WarpEpilogue {
     StreamKWorkspace partials;
     bool sixteen_bits;
     bool has_map;
+    Scatter scatter = {};
   };
   static Params make_params(const Problem& problem, const Dealing& dealing, void* workspace, Where where) {
     const int bytes = bytes_of(problem.d.type), batches = problem.batches * dealing.global_pieces;
@@ -139,7 +143,8 @@ class WarpEpilogue {
     static_assert(sizeof(Stages) >= warps * sizeof(AllPieces),
                   "weft: the stages must be at least the size of a tile of D");
     const int lane = fresh_lane();
-    if (defers && is_rounded() && turn_ == 0 && params_.has_map && !tile_.cuts(get<0>(tile_.corner), tile_m)) {
+    if (defers && !scatters && is_rounded() && turn_ == 0 && params_.has_map &&
+        !tile_.cuts(get<0>(tile_.corner), tile_m)) {
       const Tensor staged = reinterpret_cast<AllPieces*>(&stages)[warp_].tensor();
       ptx::named_barrier_sync(1, Mma::thread_count);
       RowsCopy<Bits, 2>::put(recast<Bits>(held_).with(Layout<Int<values>>{}), staged, lane);
@@ -257,12 +262,22 @@ class WarpEpilogue {
     } else {
       RowsCopy<Word, 2>::put(words, staged, lane);
     }
+    if constexpr (scatters) {
+      params_.scatter.store(staged, corner(tile_, first_value), tile_.batch, params_.output, lane);
+    } else {
+      ship<Piece>(staged, first_value, lane);
+    }
+  }
+
+  template <class Piece, class Staged>
+  WEFT_DEVICE void ship(const Staged& staged, int first_value, int lane) {
+    constexpr bool turned = std::is_same_v<Piece, Turned>;
     publish_staged();
     const Coord<int, int> at = corner(tile_, first_value);
     const bool cut = !turned && tile_.cuts(get<0>(at), 16);
     if constexpr (!turned) {
       if (cut && get<0>(at) < tile_.row_end)
-        Piece::store_rows(staged, window<Word>(fresh(params_.output.d), false, tile_, at), lane);
+        Piece::store_rows(staged, window<ElementOf<Staged>>(fresh(params_.output.d), false, tile_, at), lane);
     }
     if (!cut && ptx::elect_one()) Piece::ship(staged, params_.map, at, tile_.batch);
     __syncwarp();

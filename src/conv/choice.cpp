@@ -30,7 +30,8 @@ class ConvChooser {
     const Type input = problem_.a.type;
     const bool weights = problem_.kind == ConvKind::backward_weights;
     if (options_.kernel != nullptr && std::strcmp(options_.kernel, kernel.name) != 0) return false;
-    if (fused_ != (kernel.use == ConvUse::fused) || kernel.config.math != math_for(input, Precision::standard)) return false;
+    if (fused_ != (kernel.use == ConvUse::fused) || kernel.config.math != math_for(input, Precision::standard))
+      return false;
     if (kernel.use <= ConvUse::phases && (weights || problem_.d.type != input)) return false;
     return (kernel.use != ConvUse::weights || weights) && runs_on(kernel.config, input, device_);
   }
@@ -54,7 +55,10 @@ class ConvChooser {
     dealt({});
     if (has_stream_k(config) && options_.split_k == 0) dealt({.stream_k = true});
     if (config.mainloop == Mainloop::tma_wgmma && !config.persistent) {
-      for (int pieces = 2; pieces <= 8 && tiles * pieces <= 2 * int64_t{sms_}; pieces *= 2) dealt({.cluster_pieces = pieces});
+      for (int pieces = 2; pieces <= 8; ++pieces) {
+        const bool packs = (pieces & (pieces - 1)) == 0 && tiles * pieces <= 2 * int64_t{sms_};
+        if (packs || pieces == options_.split_k) dealt({.cluster_pieces = pieces});
+      }
     }
     if (kernel.use != ConvUse::any && kernel.use != ConvUse::weights) return;
     if (options_.split_k > 1) dealt({.global_pieces = options_.split_k});
@@ -85,7 +89,8 @@ class ConvChooser {
 
     const auto real = [](auto count) { return static_cast<float>(count); };
     const float sms = real(blocks), steps = real(ceil_div(ceil_div(p.k, tile.k), pieces)) / real(phases);
-    const float units = real(ceil_div(p.m, tile.m)) * real(ceil_div(p.n, tile.n)) * real(p.batches) * real(pieces) * real(phases);
+    const float units =
+        real(ceil_div(p.m, tile.m)) * real(ceil_div(p.n, tile.n)) * real(p.batches) * real(pieces) * real(phases);
     if (dealing.stream_k && (units * steps < sms || 2 * sms * steps > real(largest_extent))) return;
     const float waves = dealing.stream_k ? units / sms : std::ceil(units / sms);
     const int missing = problem_.kind == ConvKind::backward_weights ? tile.m - p.m : tile.n - p.n;

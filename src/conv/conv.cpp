@@ -132,7 +132,8 @@ ConvPlan plan_conv(ConvKind kind, const Convolution& conv, const AnyMatrix& a, c
     return {plan.kernel->name, plan.split_k, plan.workspace_bytes};
   }
   const ConvChoice choice = choose(problem, false, options, true, where);
-  return {conv_catalogue[choice.kernel].name, choice.dealing.cluster_pieces * choice.dealing.global_pieces, choice.workspace_bytes};
+  return {conv_catalogue[choice.kernel].name, choice.dealing.cluster_pieces * choice.dealing.global_pieces,
+          choice.workspace_bytes};
 }
 
 }  // namespace weft

@@ -42,7 +42,8 @@ TEST_P(ConvOfKind, StridesPaddingAndDilation) {
 TEST(Conv, PhasesOfAPersistentKernel) {
   for (const Spatial filter : {Spatial(3, 2), Spatial(1, 1)}) {
     const Convolution conv = {emulated ? 5 : 50, {21, 19}, 72, 8, filter, 2, {1, 0}};
-    EXPECT_TRUE(every_kernel_convolves({.conv = conv, .kind = ConvKind::backward_data, .alpha = 2, .max_sms = 5}, capability() == 90 ? 3 : 1));
+    EXPECT_TRUE(every_kernel_convolves({.conv = conv, .kind = ConvKind::backward_data, .alpha = 2, .max_sms = 5},
+                                       capability() == 90 ? 3 : 1));
   }
 }
 
@@ -170,8 +171,9 @@ TEST(Conv, FusesBiasResidualAndActivation) {
     if (!name.starts_with("fused") || (name.find("wgmma") != name.npos && capability() != 90)) continue;
     const bool one_tile = name.find("one_tile") != name.npos;
     const char* const kernel = name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): from a C string.
-    EXPECT_TRUE(
-        fuses({.conv = {6, 10, 8, 72, 2, 1, 1}, .kernel = kernel, .split_k = one_tile ? 2 : 0, .max_sms = one_tile ? 0 : 1}, Activation::relu, Type::bf16, true));
+    EXPECT_TRUE(fuses(
+        {.conv = {6, 10, 8, 72, 2, 1, 1}, .kernel = kernel, .split_k = one_tile ? 2 : 0, .max_sms = one_tile ? 0 : 1},
+        Activation::relu, Type::bf16, true));
     EXPECT_TRUE(fuses({.conv = {1, 9, 3, 5, 5, 2, 2}, .input = Type::f16, .kernel = kernel}, Activation::none,
                       Type::f32, false));
     EXPECT_TRUE(fuses({.conv = small, .alpha = 0, .kernel = kernel}, Activation::relu, Type::f32, true));
