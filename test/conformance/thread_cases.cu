@@ -1,8 +1,9 @@
-// Shuffles, votes, atomics, barriers and flags. Every result is one that the order of threads cannot change.
+// Shuffles, votes, masks, atomics, barriers and flags. Every result is one that the order of threads cannot change.
 #include <atoms/launch.hpp>
 #include <atoms/ptx/cluster.hpp>
 #include <atoms/ptx/control.hpp>
 #include <atoms/ptx/flag.hpp>
+#include <atoms/ptx/lop3.hpp>
 #include <atoms/ptx/mbarrier.hpp>
 
 #include "cases.hpp"
@@ -46,6 +47,10 @@ __global__ void vote(const uint32_t* in, uint32_t* out) {
   *out = __ballot_sync(all_lanes, bit);
 }
 // NOLINTEND(readability-implicit-bool-conversion)
+
+__global__ void mask_words(const uint32_t* in, uint32_t* out) {
+  out[threadIdx.x] = mask_and_fill(in[threadIdx.x], in[threadIdx.x + 32], in[threadIdx.x + 64]);
+}
 
 __global__ void update_atomically(const uint32_t* in, uint32_t* out) {
   __shared__ uint32_t histogram[8];
@@ -163,6 +168,7 @@ Case make_case(const char* name, void (*kernel)(const uint32_t*, uint32_t*), con
 void add_thread_cases(Cases& cases) {
   cases.push_back(make_case("shuffles", shuffle, {.block = 32}));
   cases.push_back(make_case("votes", vote, {.block = 96}));
+  cases.push_back(make_case("mask_and_fill", mask_words, {.block = 32}));
   cases.push_back(make_case("atomics", update_atomically, {.grid = 3, .block = 100}));
   cases.push_back(make_case("flags", pass_flags, {.grid = 4, .block = 32, .programmatic = true}));
   cases.push_back(make_case("wide_flags", pass_wide_flags, {.grid = 4}));
