@@ -19,10 +19,11 @@ class TriangularScheduler {
 
   WEFT_DEVICE bool next(Work& work) {
     // Where tiles get shorter and shorter, every other wave is dealt backwards.
-    const bool backwards = !s.structure.shapes_d() && wave_ % 2 == 1;
+    const bool backwards = s.trmm.steps > 0 && wave_ % 2 == 1;
     const uint32_t unit = wave_++ * s.workers + (backwards ? s.workers - 1 - blockIdx.x : blockIdx.x);
     if (unit >= static_cast<uint32_t>(s.units)) return false;
-    work = s.structure.shapes_d() ? of_triangle(static_cast<int>(unit)) : of_trapezium(static_cast<int>(unit));
+    const auto index = static_cast<int>(unit);
+    work = s.trmm.steps > 0 ? of_trapezium(index) : s.chunks.rows > 0 ? of_chunk(index) : of_triangle(index);
     return true;
   }
 
@@ -84,6 +85,25 @@ class TriangularScheduler {
             .batch = batch,
             .k_begin = lower ? 0 : step * t.k_per_step / config.tile.k,
             .k_end = lower ? min(ceil_div((step + 1) * t.k_per_step, config.tile.k), s.k_tiles) : s.k_tiles};
+  }
+
+  // First the chunk of each row that is next to the diagonal, then the second, and so on.
+  [[nodiscard]] WEFT_DEVICE Work of_chunk(int unit) const {
+    const ChunkSchedule& c = s.chunks;
+    const int chunk = static_cast<int>(c.chunk.value);
+    auto [index, across] = c.across.divide(unit);
+    const auto [batch, strip] = c.strips.divide(across);
+    int row = index, piece = 0, begin = index, end = index + 1;
+    if (!c.diagonal) {
+      WEFT_NO_UNROLL
+      for (int count = c.rows - 1; index >= count; count -= chunk, ++piece) index -= count;
+      const bool lower = s.structure.lower();
+      row = lower ? index + 1 + piece * chunk : index;
+      begin = lower ? max(index + 1 - chunk, 0) : index + 1 + piece * chunk;
+      end = lower ? index + 1 : min(begin + chunk, c.rows);
+      piece += 1 + (!lower && s.structure.routine == Routine::symm ? c.chunk.divide(row + chunk - 1).quotient : 0);
+    }
+    return {row, strip, batch, begin * c.k_per_row, min(end * c.k_per_row, s.k_tiles), piece, true};
   }
 
   const Params& s;

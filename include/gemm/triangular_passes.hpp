@@ -28,7 +28,7 @@ struct StagedSquare {
 
 template <class T>
 struct ExpandKernel {
-  static constexpr int side = sizeof(T) <= 4 ? 64 : 32;
+  static constexpr int side = sizeof(T) <= 4 ? 64 : 32, per_square = square_side / (side * sides_of(type_of<T>));
   using Square = StagedSquare<T, side>;
   static constexpr int threads = Square::threads, blocks_per_sm = 4, most_jobs = 3;
   static constexpr bool is_compiled = true;
@@ -38,7 +38,7 @@ struct ExpandKernel {
     Operand to;  // row-major
     Divisor columns, rows;
     int first_block = INT32_MAX;
-    bool reached;
+    Reach reach;
   };
   struct Params {
     Job jobs[most_jobs];
@@ -48,11 +48,10 @@ struct ExpandKernel {
     Params params = {};
     int blocks = 0;
     for (Job* job = params.jobs; Expansion x : expansions) {
-      if (x.to.order == Order::column)
-        x = {x.from.transposed(), x.to.transposed(), x.structure.transposed(), x.reached};
+      if (x.to.order == Order::column) x = {x.from.transposed(), x.to.transposed(), x.structure.transposed(), x.reach};
       const auto rows = static_cast<int>(ceil_div(x.to.rows, side)),
-                 columns = static_cast<int>(ceil_div(x.to.columns, side));
-      *job++ = {Factor::of(x.from, x.structure), Operand::of(x.to), columns, rows, blocks, x.reached};
+                 columns = x.reach == Reach::diagonal ? per_square : static_cast<int>(ceil_div(x.to.columns, side));
+      *job++ = {Factor::of(x.from, x.structure), Operand::of(x.to), columns, rows, blocks, x.reach};
       blocks += static_cast<int>(x.to.batch_count) * rows * columns;
     }
     launch_threads<ExpandKernel>(int64_t{blocks} * threads, params, context);
@@ -64,10 +63,13 @@ struct ExpandKernel {
     const Job& job = params.jobs[block >= params.jobs[2].first_block ? 2 : block >= params.jobs[1].first_block ? 1 : 0];
     const auto [rest, across] = job.columns.divide(block - job.first_block);
     const auto [batch, down] = job.rows.divide(rest);
-    const int top = down * side, left = across * side;
+    const int along = across + (job.reach == Reach::diagonal ? down - down % per_square : 0);
+    const int top = down * side, left = along * side;
     ptx::griddepcontrol_launch_dependents();
     ptx::griddepcontrol_wait();
-    if (job.reached && !job.from.structure.holds(top / square_side, left / square_side)) return;
+    if (job.reach != Reach::all && job.from.structure.routine == Routine::trmm &&
+        !job.from.structure.holds(down / per_square, along / per_square))
+      return;
     const Factor& from = job.from;
     const int rows = size<0>(from.layout), columns = size<1>(from.layout);
     const bool by_rows = from.by_rows() != from.is_mirrored(top, left);
@@ -119,7 +121,7 @@ struct ExpandKernel {
   }
 };
 
-// Adds the pieces of a band of sums in order, and writes those that lie in the triangle of a row-major D.
+// Adds the pieces of a band of sums in order, and writes the elements that D has.
 template <class T>
 struct BandKernel {
   using Value = ValueOf<T>;
@@ -137,7 +139,7 @@ struct BandKernel {
 
   static void launch(const Problem& p, const Structure& structure, const BandOfSums& band,
                      const LaunchContext& context) {
-    const int down = ceil_div(p.m, side), across = min(band.diagonals * per_square, down);
+    const int down = ceil_div(p.m, side), across = min(band.diagonals * per_square, ceil_div(p.n, side));
     launch_threads<BandKernel>(
         int64_t{across} * down * p.batches * threads,
         {band, ElementOutput::of(p, structure), across, down, p.a.conjugate ? -1 : 1, p.b.conjugate ? -1 : 1}, context);
@@ -148,11 +150,12 @@ struct BandKernel {
     const Structure& structure = params.output.structure;
     const auto [rest, distance] = params.across.divide(static_cast<int>(blockIdx.x));
     const auto [batch, down] = params.down.divide(rest);
-    const int along = structure.lower() ? down - distance : down + distance, top = down * side, left = along * side;
+    const int along = !structure.shapes_d() ? distance : structure.lower() ? down - distance : down + distance;
+    const int top = down * side, left = along * side;
     ptx::griddepcontrol_launch_dependents();
     ptx::griddepcontrol_wait();
     if (along < 0 || !params.output.d.has(top, left)) return;
-    if (abs(down / per_square - along / per_square) >= params.band.diagonals) return;
+    if (structure.shapes_d() && abs(down / per_square - along / per_square) >= params.band.diagonals) return;
     Value sums[Square::own], opposites[Square::own] = {};
     add_pieces(params, top, left, batch, sums);
     if (structure.routine == Routine::rank_2k) {
@@ -169,14 +172,16 @@ struct BandKernel {
   static WEFT_DEVICE void add_pieces(const Params& params, int top, int left, int batch, Value (&sums)[Square::own]) {
     using Real = std::conditional_t<sizeof(Value) == 4 * sides, float, double>;
     const BandOfSums& band = params.band;
+    const int pieces = band.pieces_in(params.output.structure, top / (side * per_square),
+                                      ceil_div(static_cast<int>(params.down.value), per_square));
     const int height = band.joined ? 1 : sides;  // of an element, in rows of sums
     const Tensor parts =                         // ((side of A, side of B), row, column, piece)
         make_tensor(
             make_gmem_ptr(static_cast<const Real*>(band.data) + band.start_of_row(top * height, batch) + left * sides),
-            make_shape(Shape<_2, _2>{}, Int<side>{}, Int<side>{}, band.pieces),
+            make_shape(Shape<_2, _2>{}, Int<side>{}, Int<side>{}, pieces),
             make_stride(make_stride(band.ld, _1{}), band.ld * height, Int<sides>{}, band.piece_stride));
     const auto term = [&](int row, int column, int piece) -> Value {
-      if (piece >= band.pieces || !params.output.d.has(top + row, left + column)) return 0;
+      if (piece >= pieces || !params.output.d.has(top + row, left + column)) return 0;
       const auto four = parts(make_coord(_, _), row, column, piece);
       if constexpr (sides == 1) {
         return four(0);
@@ -187,7 +192,7 @@ struct BandKernel {
     Square::for_each([&](int i, int row, int column) { sums[i] = term(row, column, 0); });
     constexpr int together = sides == 1 ? 4 : 1;  // pieces whose loads are in flight at once
     WEFT_NO_UNROLL
-    for (int first = 1; first < band.pieces; first += together) {
+    for (int first = 1; first < pieces; first += together) {
       for_each_index(Int<together>{}, [&](int next) WEFT_INLINE {
         Square::for_each([&](int i, int row, int column) { sums[i] += term(row, column, first + next); });
       });

@@ -24,11 +24,14 @@ struct Structure {
   }
 };
 
-// A copy of `from` with every element in place. If `reached`, only as far as a tile kernel's ranges of K reach.
+// Which squares of a matrix are needed.
+enum class Reach : std::uint8_t { all, triangle, diagonal };
+
+// A copy of `from` with every element in place.
 struct Expansion {
   AnyMatrix from, to;
   Structure structure = {};
-  bool reached = false;
+  Reach reach = Reach::all;
 };
 
 enum class FmaJob : std::uint8_t {
@@ -52,6 +55,9 @@ struct BandOfSums {
   int skew = 0, first = 0;
   bool joined = false;  // a complex number is two neighbours, and not yet the 2 x 2 that it is made from
 
+  // For pieces of a square A's rows. Then `diagonals` counts all the squares across D.
+  int chunk = 0;  // squares of A in a piece; 0 if A is not cut so
+
   // `squares` is the count along a side of D.
   static BandOfSums of(const Structure& structure, int squares, int batches, int diagonals, int pieces) {
     const int64_t ld = int64_t{diagonals} * square_side, matrix = ld * squares * square_side;
@@ -67,6 +73,23 @@ struct BandOfSums {
             .batch_stride = x.batch_stride * sides,
             .diagonals = static_cast<int>(ceil_div(x.rows * sides, square_side)),
             .joined = true};
+  }
+
+  // A piece for each square on A's diagonal, and one for each chunk of those to its left and to its right.
+  static BandOfSums of_chunks(const Structure& structure, int rows, int columns, int batches, int chunk) {
+    const int64_t ld = int64_t{columns} * square_side, matrix = ld * rows * square_side;
+    const int pieces = ceil_div(rows - 1, chunk) + (structure.routine == Routine::symm ? 2 : 1);
+    return {nullptr, ld, matrix, matrix * batches, columns, pieces, 0, 0, false, chunk};
+  }
+
+  [[nodiscard]] size_t bytes(Type sum) const { return bytes_of(sum, piece_stride * pieces); }
+
+  // Of row `row` of `rows` of squares.
+  [[nodiscard]] WEFT_HOST_DEVICE int pieces_in(const Structure& structure, int row, int rows) const {
+    if (chunk == 0) return pieces;
+    const bool both = structure.routine == Routine::symm;
+    return 1 + (both || structure.lower() ? ceil_div(row, chunk) : 0) +
+           (both || !structure.lower() ? ceil_div(rows - 1 - row, chunk) : 0);
   }
 
   [[nodiscard]] WEFT_HOST_DEVICE int64_t start_of_row(int row, int batch) const {
@@ -94,11 +117,25 @@ struct TrmmSchedule {
   Divisor strips, band_units, band_steps, last_band_steps;
 };
 
+// For a square A with too few tiles across D: the pieces of BandOfSums::of_chunks in one triangle, or on the diagonal.
+struct ChunkSchedule {
+  bool diagonal = false;
+  int rows = 0, k_per_row = 0;  // of squares; k-tiles in one
+  Divisor chunk, strips, across;
+
+  static constexpr int64_t chunks_in(int64_t rows, int64_t chunk) {
+    const int64_t longest = (rows - 1 + chunk - 1) / chunk;
+    return longest * (rows - 1) - chunk * longest * (longest - 1) / 2;
+  }
+};
+
 struct TriangularSchedule {
   Structure structure;
   int units, workers, k_tiles;
+  // One of these has something in it.
   RankSchedule rank = {};
   TrmmSchedule trmm = {};
+  ChunkSchedule chunks = {};
 };
 
 // `p` is prepared, and its D row-major. The caller sets the workers.
@@ -132,6 +169,16 @@ inline TriangularSchedule make_trmm_schedule(const Problem& p, const Structure& 
           .k_tiles = ceil_div(p.k, tile.k),
           .trmm = {along_m, steps, (along_m ? tile.m : tile.n) / sides_of(p.d.type), last_band, strips,
                    static_cast<int>(band * across), band, steps - last_band * band}};
+}
+
+inline TriangularSchedule make_chunk_schedule(const Problem& p, const Structure& structure, Dims tile, int chunk,
+                                              bool diagonal) {
+  const int rows = ceil_div(p.m, square_side), strips = ceil_div(p.n, tile.n), across = strips * p.batches;
+  return {.structure = structure,
+          .units = across * (diagonal ? rows : static_cast<int>(ChunkSchedule::chunks_in(rows, chunk))),
+          .workers = 0,
+          .k_tiles = ceil_div(p.k, tile.k),
+          .chunks = {diagonal, rows, square_side / sides_of(p.d.type) / tile.k, chunk, strips, across}};
 }
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-// Which of three ways a triangular call takes, and what it keeps in the workspace.
+// Which way a triangular call takes, and what it keeps in the workspace.
 #pragma once
 
 #include <algorithm>
@@ -10,16 +10,21 @@
 
 namespace weft::library {
 
-// By the FMA kernel; by the ordinary GEMM, on whole squares; or by a kernel that deals out only a triangle's tiles.
-enum class Way : std::uint8_t { fma, square, triangle, any };
+enum class Way : std::uint8_t {
+  fma,
+  square,    // the ordinary GEMM, on whole matrices
+  triangle,  // a kernel that deals out only a triangle's tiles
+  chunks,    // the same kernel on pieces of a square A, read where it lies
+  any,
+};
 
 inline Way way_named(const char* name) {
   if (name == nullptr) return Way::any;
-  constexpr const char* names[] = {"fma", "square", "triangle"};
-  for (int way = 0; way < 3; ++way) {
+  constexpr const char* names[] = {"fma", "square", "triangle", "chunks"};
+  for (int way = 0; way < std::ssize(names); ++way) {
     if (std::strcmp(name, names[way]) == 0) return static_cast<Way>(way);
   }
-  throw Error("options.kernel is \"%s\", but must be fma, square or triangle", name);
+  throw Error("options.kernel is \"%s\", but must be fma, square, triangle or chunks", name);
 }
 
 // The dense product that stands for a call, and the copies that make its factors.
@@ -38,7 +43,9 @@ struct DenseProduct {
     };
     if (!call.structure.shapes_d()) {
       problem.a = room_for(given.a);
-      copies[count++] = {given.a, problem.a, call.structure, way == Way::triangle};
+      const Reach reach = way == Way::square ? Reach::all : way == Way::triangle ? Reach::triangle : Reach::diagonal;
+      copies[count++] = {given.a, problem.a, call.structure, reach};
+      std::swap(copies[0].from.conjugate, problem.a.conjugate);  // so that the copy can stand beside A itself
       if (!call.in_place) return;
       problem.b = room_for(given.b);
       copies[count++] = {given.b, problem.b};
@@ -85,11 +92,16 @@ class Router {
 
   // With no time if the way that is wanted is closed.
   Route choose(Way wanted) {
-    if (wanted == Way::any || wanted == Way::fma) offer({Way::fma, by_fma()});
-    if (best_.nanoseconds < 2 * launch) return best_;
-    if (wanted == Way::any || wanted == Way::square) consider_square();
-    if ((wanted == Way::any || wanted == Way::triangle) && call_.structure.routine != Routine::symm) {
-      for (int kernel = 0; kernel < std::ssize(tile_kernels); ++kernel) consider_triangle(kernel);
+    const auto is_open = [&](Way way) { return wanted == Way::any || wanted == way; };
+    if (is_open(Way::fma)) offer({Way::fma, by_fma()});
+    if (best_.nanoseconds < 2.5F * launch) return best_;
+    if (is_open(Way::square)) consider_square();
+    for (int kernel = 0; kernel < std::ssize(tile_kernels); ++kernel) {
+      const Config& config = tile_kernels[kernel].config;
+      if (!serves(config.math, p.a.type, p.precision) || !runs_on(config, p.a.type, device_)) continue;
+      if (real(squares(p.m)) * real(squares(p.n)) * real(p.batches) > 1e7F) continue;  // too many to count
+      if (is_open(Way::triangle) && call_.structure.routine != Routine::symm) consider_triangle(kernel);
+      if (is_open(Way::chunks) && !call_.structure.shapes_d()) consider_chunks(kernel);
     }
     return best_;
   }
@@ -105,6 +117,15 @@ class Router {
   [[nodiscard]] float pass_over(size_t bytes) const {
     return bytes == 0 ? 0 : launch + 2 * real(bytes) / device_.bytes_per_nanosecond;
   }
+  [[nodiscard]] int squares(int extent) const { return ceil_div(extent * sides_of(p.a.type), square_side); }
+  // Of an SM, for a square of D.
+  [[nodiscard]] float square(int kernel, float k) const {
+    return (k * tile_kernels[kernel].step + tile_kernels[kernel].square) * slower();
+  }
+  [[nodiscard]] float summing(int kernel, int64_t squares, int pieces) const {
+    return pass_over(bytes_of(sum_type(tile_kernels[kernel].config.math), squares * square_side * square_side)) +
+           real(200 * pieces * sides_of(p.a.type));
+  }
   // Each pass counts its blocks in 32 bits.
   [[nodiscard]] bool fits(size_t bytes) const { return bytes <= std::min(most_bytes_, size_t{31} << 30); }
 
@@ -117,9 +138,9 @@ class Router {
     const float rows = real(ceil_div(p.m, 16)), k = real(routine == Routine::rank_2k ? 2 : 1) * real(p.k);
     const float tiles = rows * real(ceil_div(p.n, 16)) * real(p.batches);
     const float share = routine == Routine::symm ? 1 : (rows + 1) / (2 * rows);
-    const float step = is_complex(p.a.type) ? real(bytes_of(p.a.type)) * 0.7F : p.a.type == Type::f64 ? 4 : 3;
-    const float busiest = tiles / real(sms_) * share * (k * step + 400);
-    const float chain = (call_.in_place ? rows * share : 1) * (k * (step + 4) + 1000);
+    const float step = (is_complex(p.a.type) ? 9.0F : 4.0F) + 0.65F * real(std::max(bytes_of(p.a.type), 4));
+    const float busiest = tiles / real(sms_) * share * (k * step + 1100);
+    const float chain = (call_.in_place ? rows * share : 1) * (2 * k * step + 500);
     return launch + std::max(busiest, chain) * slower();
   }
 
@@ -140,32 +161,26 @@ class Router {
   }
 
   void consider_triangle(int kernel) {
-    const TileKernel& costs = tile_kernels[kernel];
-    const Config& config = costs.config;
+    const Config& config = tile_kernels[kernel].config;
     const Routine routine = call_.structure.routine;
-    if (!serves(config.math, p.a.type, p.precision) || !runs_on(config, p.a.type, device_)) return;
     if (routine == Routine::rank_2k && !can_join_halves()) return;
     const DenseProduct dense(call_, Way::triangle, nullptr);
     if (!detail::suits(config.math, dense.problem, false)) return;
-    const int sides = sides_of(p.a.type), k = dense.problem.k;
-    const int rows = ceil_div(p.m * sides, square_side), columns = ceil_div(p.n * sides, square_side);
-    if (real(rows) * real(columns) * real(p.batches) > 1e8F) return;
-
     Route route = {.way = Way::triangle, .kernel = kernel, .preparation = Preparation::of(dense.problem, config)};
     if (routine == Routine::rank_k) route.preparation = {route.preparation.a, false, 0, route.preparation.b_offset};
     route.bytes = dense.bytes + route.preparation.bytes;
-    route.nanoseconds = 2 * launch + pass_over(dense.bytes) + pass_over(route.preparation.bytes);
-    const auto square = [&](float depth) { return (depth * costs.step + costs.square) * slower(); };
-    if (routine != Routine::trmm) return consider_bands(route, rows, k, square);
-    const float mean_k = real(k) * real(rows + 1) / real(2 * rows);
-    route.nanoseconds += std::max(real(rows * columns * p.batches) / real(sms_) * square(mean_k), square(real(k)));
+    route.nanoseconds = 3 * launch + pass_over(dense.bytes) + pass_over(route.preparation.bytes);
+    if (routine != Routine::trmm) return consider_bands(route, dense.problem.k);
+    const float rows = real(squares(p.m)), waves = rows * real(squares(p.n) * p.batches) / real(sms_);
+    route.nanoseconds +=
+        std::max(waves * square(kernel, real(p.k) * (rows + 1) / (2 * rows)), square(kernel, real(p.k)));
     offer(route);
   }
 
   // The band is the diagonal alone, or all that the far squares' whole waves leave over, or the whole triangle.
-  template <class Time>
-  void consider_bands(const Route& base, int side, int k, Time square) {
-    const Config& config = tile_kernels[base.kernel].config;
+  void consider_bands(const Route& base, int k) {
+    const int kernel = base.kernel, side = squares(p.m);
+    const Config& config = tile_kernels[kernel].config;
     const auto units = [&](int of_side) { return static_cast<int>(RankSchedule::squares_in(of_side)) * p.batches; };
     int filling = 1;
     while (units(side - filling) > units(side - 1) / sms_ * sms_) ++filling;
@@ -175,15 +190,41 @@ class Router {
         const int k_tiles = ceil_div(k, config.tile.k), pieces = std::clamp(wanted, 1, k_tiles);
         Route route = base;
         route.band = BandOfSums::of(call_.structure, side, p.batches, diagonals, pieces);
-        const Type sum = sum_type(config.math);
-        route.bytes += bytes_of(sum, route.band.piece_stride * pieces);
-        route.nanoseconds += real(ceil_div(far, sms_)) * square(real(k)) +
+        route.bytes += route.band.bytes(sum_type(config.math));
+        route.nanoseconds += real(ceil_div(far, sms_)) * square(kernel, real(k)) +
                              real(ceil_div(std::max(near * pieces - idle, 0), sms_)) *
-                                 square(real(ceil_div(k_tiles, pieces) * config.tile.k)) +
-                             pass_over(bytes_of(sum, int64_t{near} * pieces * square_side * square_side)) +
-                             real(200 * pieces * sides_of(p.a.type));
+                                 square(kernel, real(ceil_div(k_tiles, pieces)) * real(config.tile.k)) +
+                             summing(kernel, int64_t{near} * pieces, pieces);
         offer(route);
       }
+    }
+  }
+
+  void consider_chunks(int kernel) {
+    const Config& config = tile_kernels[kernel].config;
+    const DenseProduct dense(call_, Way::chunks, nullptr);
+    const int halves = call_.structure.routine == Routine::symm ? 2 : 1, rows = squares(p.m);
+    if (rows == 1 || needs_preparing(p.a, config.math) ||
+        (halves == 2 && needs_preparing(p.a.transposed(), config.math)))
+      return;
+    const int64_t across = int64_t{ceil_div(p.n * sides_of(p.a.type), config.tile.n)} * p.batches;
+    const float part = real(config.tile.n) / square_side;  // of a square, in a tile
+    const auto waves = [&](int64_t chunks, int chunk) {
+      return launch + real(ceil_div(chunks * across, sms_)) * part *
+                          square(kernel, real(chunk * square_side / sides_of(p.a.type)));
+    };
+    for (int chunk = 1; chunk < 2 * rows; chunk += (chunk + 1) / 2) {
+      Route route = {.way = Way::chunks,
+                     .kernel = kernel,
+                     .preparation = Preparation::of(dense.problem, config),
+                     .band = BandOfSums::of_chunks(call_.structure, rows, squares(p.n), p.batches, chunk)};
+      route.bytes = dense.bytes + route.preparation.bytes + route.band.bytes(sum_type(config.math));
+      const int64_t chunks = ChunkSchedule::chunks_in(rows, chunk);
+      const float summed = real((halves * chunks + rows) * across) * part;
+      route.nanoseconds = 2 * launch + pass_over(route.preparation.bytes) + waves(rows, 1) +
+                          real(halves) * waves(chunks, chunk) +
+                          summing(kernel, static_cast<int64_t>(summed), route.band.pieces);
+      offer(route);
     }
   }
 

@@ -16,26 +16,41 @@ BandOfSums multiply_squares(const Problem& product, const GemmOptions& options, 
   return BandOfSums::of(product.d);
 }
 
-BandOfSums multiply_triangle(const Problem& product, const Structure& structure, const Route& route, char* workspace,
-                             int sms, bool capped, const LaunchContext& context) {
+// `a` is the caller's.
+BandOfSums multiply_tiles(const Problem& product, const AnyMatrix& a, const Structure& structure, const Route& route,
+                          char* workspace, int sms, bool capped, const LaunchContext& context) {
   constexpr auto launchers = []<int... I>(std::integer_sequence<int, I...>) {
     return std::array{launch_tiles<I>...};
   }(std::make_integer_sequence<int, std::size(tile_kernels)>{});
   const Config& config = tile_kernels[route.kernel].config;
   Problem prepared = prepare(product, config.math, route.preparation, workspace, context);
-  if (structure.routine == Routine::rank_k) {  // one copy serves as both factors
-    prepared.b = prepared.a;
-    prepared.b.conjugate = product.b.conjugate;
-  }
-  const bool along_m = prepared.d.order == Order::row;
-  if (!along_m) prepared = prepared.swapped();
   BandOfSums band = route.band;
   band.data = workspace + route.preparation.bytes;
-  TriangularSchedule schedule =
-      structure.shapes_d() ? make_rank_schedule(prepared, structure, config.tile, band)
-                           : make_trmm_schedule(prepared, structure, config.tile, along_m, sms * config.blocks_per_sm);
-  schedule.workers = config.persistent || capped ? std::min(schedule.units, sms) : schedule.units;
-  launchers[route.kernel](prepared, schedule, band, context);
+  const auto launch = [&](TriangularSchedule schedule) {
+    schedule.workers = config.persistent || capped ? std::min(schedule.units, sms) : schedule.units;
+    launchers[route.kernel](prepared, schedule, band, context);
+  };
+  const bool by_rows = prepared.d.order == Order::row;
+  if (route.way == Way::chunks) {
+    if (!by_rows) prepared.c = prepared.d = prepared.d.transposed();  // the kernel writes only sums
+    launch(make_chunk_schedule(prepared, structure, config.tile, band.chunk, true));
+    Problem in_place = product;
+    in_place.a = a;
+    prepared.a = prepared_problem(in_place, config.math, {}, nullptr).a;
+    launch(make_chunk_schedule(prepared, structure, config.tile, band.chunk, false));
+    if (structure.routine == Routine::trmm) return band;
+    prepared.a = prepared.a.transposed();
+    launch(make_chunk_schedule(prepared, structure.transposed(), config.tile, band.chunk, false));
+  } else if (structure.routine == Routine::trmm) {
+    if (!by_rows) prepared = prepared.swapped();
+    launch(make_trmm_schedule(prepared, structure, config.tile, by_rows, sms * config.blocks_per_sm));
+  } else {
+    if (structure.routine == Routine::rank_k) {  // one copy serves as both factors
+      prepared.b = prepared.a;
+      prepared.b.conjugate = product.b.conjugate;
+    }
+    launch(make_rank_schedule(prepared, structure, config.tile, band));
+  }
   return band;
 }
 
@@ -71,18 +86,16 @@ void run(const char* name, Structure given, Side side, const AnyMatrix& a, const
   const DenseProduct dense(call, route.way, workspace);
   if (dense.count > 0) launch_expansions(std::span(dense.copies).first(dense.count), context);
   const Workspace rest = {workspace + dense.bytes, route.bytes - dense.bytes};
-  const BandOfSums band =
-      route.way == Way::square
-          ? multiply_squares(dense.problem, options, rest, where)
-          : multiply_triangle(dense.problem, structure, route, static_cast<char*>(rest.data), sms, capped, context);
-  if (structure.routine == Routine::trmm) {
-    launch_fma(dense.problem, structure, FmaJob::mend, most_blocks, context);
-  } else if (structure.shapes_d() && route.way == Way::square) {
-    launch_band(problem, structure, band, context);
-  } else if (structure.shapes_d()) {
-    structure.routine = Routine::rank_k;  // the sums have both halves
-    launch_band(dense.problem, structure, band, context);
-  }
+  const BandOfSums band = route.way == Way::square
+                              ? multiply_squares(dense.problem, options, rest, where)
+                              : multiply_tiles(dense.problem, problem.a, structure, route,
+                                               static_cast<char*>(rest.data), sms, capped, context);
+  Problem product = route.way == Way::square && structure.shapes_d() ? problem : dense.problem;
+  if (route.way == Way::triangle && structure.shapes_d()) structure.routine = Routine::rank_k;  // both halves are in
+  if (structure.shapes_d() || route.way == Way::chunks) launch_band(product, structure, band, context);
+  if (structure.routine != Routine::trmm) return;
+  product.a = problem.a;
+  launch_fma(product, structure, FmaJob::mend, most_blocks, context);
 }
 
 }  // namespace

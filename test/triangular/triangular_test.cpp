@@ -111,6 +111,29 @@ TEST(Triangular, TrianglesOfTiles) {
   });
 }
 
+// Only the diagonal's squares are copied, so this takes the types and orders that kernels load as they are.
+TEST(Triangular, ChunksOfASquareFactor) {
+  compute_at_random(2, [&](Draw& draw, Call call, Case& test) {
+    test.m = (257 + draw.below(emulated ? 16 : 1500)) / sides_of(test.input) + 1;
+    test.n = 1 + draw.below(emulated ? 8 : 150);
+    test.batch_count = emulated ? 1 : 1 + draw.below(2);
+    test.a = draw.coin() ? rows : columns;
+    test.kernel = bits_of(test.input) == 16 && *triangle_kernel() != 't' ? "square" : "chunks";
+    const bool skipped = emulated && (test.output == Type::f32) != (test.precision == Precision::strict);
+    return call >= Call::symm && !is_complex(test.input) && !skipped;
+  });
+  EXPECT_TRUE(computes({Call::trmm, Triangle::upper}, {.m = 140,
+                                                       .n = 5,
+                                                       .batch_count = 2,
+                                                       .input = Type::cf64,
+                                                       .a = {.order = Order::column, .conjugate = true},
+                                                       .kernel = "chunks"}));
+  // With few SMs, a chunk is several squares.
+  for (const Form form : {Form{Call::symm}, Form{Call::trmm, Triangle::upper}}) {
+    EXPECT_TRUE(computes(form, {.m = 530, .n = 3, .input = Type::f64, .a = rows, .max_sms = 1, .kernel = "chunks"}));
+  }
+}
+
 // Enough squares for several bands of rows, and for waves that the near squares even out.
 TEST(Triangular, ManyTiles) {
   const char* const kernel = triangle_kernel();
@@ -134,6 +157,10 @@ TEST(Triangular, ManyTiles) {
 
 // An infinity in B must not meet the zeros of the empty triangle, nor one in A reach other rows of D.
 TEST(Triangular, InfinitiesReachOnlyTheirOwnElements) {
+  TriangularProblem chunks({Call::trmm_in_place}, {.m = 140, .n = 20, .input = Type::f64, .kernel = "chunks"});
+  chunks.second().set(17, 17, INFINITY);
+  chunks.all_finite = false;
+  EXPECT_TRUE(chunks.computes());
   for (const char* const kernel : {"fma", "square", triangle_kernel()}) {
     for (const Type type : {Type::bf16, Type::f32, Type::cf64}) {
       for (const Form form : {Form{Call::trmm_in_place}, Form{Call::trmm, Triangle::lower, Side::right, Diagonal::unit},
