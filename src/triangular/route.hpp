@@ -167,7 +167,7 @@ class Router {
     const DenseProduct dense(call_, Way::triangle, nullptr);
     if (!detail::suits(config.math, dense.problem, false)) return;
     Route route = {.way = Way::triangle, .kernel = kernel, .preparation = Preparation::of(dense.problem, config)};
-    if (routine == Routine::rank_k) route.preparation = {route.preparation.a, false, 0, route.preparation.b_offset};
+    if (routine == Routine::rank_k) route.preparation = {.a = route.preparation.a, .bytes = route.preparation.b_offset};
     route.bytes = dense.bytes + route.preparation.bytes;
     route.nanoseconds = 3 * launch + pass_over(dense.bytes) + pass_over(route.preparation.bytes);
     if (routine != Routine::trmm) return consider_bands(route, dense.problem.k);
