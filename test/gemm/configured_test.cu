@@ -22,6 +22,7 @@ struct Form {
   static constexpr bool hopper = config.mainloop == Mainloop::tma_wgmma;
   static constexpr bool splits = !hopper || !config.persistent;
   static constexpr bool aligned = config.aligned;
+  static constexpr bool needs_sm90 = hopper || is_fp8(type_of<Input>);  // the default build has no code for sm_89
 
   static Case with_formats(Case test) {
     test = test.in({type_of<Input>, type_of<Output>, config.precision, type_of<InputB>});
@@ -57,7 +58,7 @@ template <class F>
 class Configured : public testing::Test {
  protected:
   void SetUp() override {
-    if (F::hopper && capability() != 90) GTEST_SKIP() << "needs sm_90a";
+    if (F::needs_sm90 && capability() != 90) GTEST_SKIP() << "needs sm_90a";
   }
 
   template <class... Parts>
@@ -136,11 +137,15 @@ struct Strict
 struct Tf32 : Form<small(wgmma), tf32, float, column, column, row> {};
 struct Doubles : Form<Config{.mainloop = multistage, .tile = {32, 32, 16}}, double, double, row, column, row> {};
 struct Fp8 : Form<small(wgmma), e5m2, bf16, row, row, column, e4m3> {};
+struct FastFp8 : Form<small(wgmma, Precision::fast), e4m3, float, row, column, row> {};
+struct Fp8InWarps : Form<small(multistage), e4m3, f16, row, column, row, e5m2> {};
+struct ThreePartsInWarps : Form<small(multistage), float, float, column, row, row> {};
 struct FourBits : Form<small(multistage), s4, u8, row, column, column, u4> {};
 
 template <class F>
 class ConfiguredType : public Configured<F> {};
-using TypeForms = testing::Types<ThreeParts, SplitInRegisters, TwoParts, Strict, Tf32, Doubles, Fp8, FourBits>;
+using TypeForms = testing::Types<ThreeParts, SplitInRegisters, TwoParts, Strict, Tf32, Doubles, Fp8, FastFp8,
+                                 Fp8InWarps, ThreePartsInWarps, FourBits>;
 TYPED_TEST_SUITE(ConfiguredType, TypeForms);
 
 TYPED_TEST(ConfiguredType, ComputesAtAnyAlignment) {
