@@ -1,0 +1,48 @@
+// From sparse_kernels to the kernels themselves.
+#pragma once
+
+#include <gemm/assemble.hpp>
+#include <gemm/quantised_epilogue.hpp>
+#include <gemm/sparse_mainloops.hpp>
+
+#include "../formats.hpp"
+#include "kernels.hpp"
+
+namespace weft::library {
+
+template <int Index>
+void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
+  constexpr SparseKind kind = sparse_kernels[Index].kind;
+  constexpr Config config = sparse_kernels[Index].config;
+  using KMajor = OneOf<OfMajor<Major::k>>;
+  using Inputs = std::conditional_t<config.math == Math::half, Formats<AnyOf<f16, bf16>, KMajor, EitherMajor>,
+                                    Formats<AnyOf<s8>, KMajor, KMajor>>;
+  using Outputs = std::conditional_t<config.math == Math::half, HalfOutputs, AnyOf<s32, s8>>;
+  using Loop =
+      std::conditional_t<kind == SparseKind::fma, SparseFmaMainloop<config, Inputs>,
+                         std::conditional_t<kind == SparseKind::multistage, SparseMultistageMainloop<config, Inputs>,
+                                            SparseTmaMainloop<config, Inputs>>>;
+  using Mma = typename Loop::Mma;
+  using Epilogue =
+      std::conditional_t<kind == SparseKind::by_rows, WarpEpilogue<config, Mma, Outputs>,
+                         std::conditional_t<kind == SparseKind::by_columns, TransposingEpilogue<config, Mma>,
+                                            BlockEpilogue<config, Mma, Outputs, true>>>;
+  using Kernel =
+      KernelOf<config, Loop, Epilogue, std::conditional_t<config.persistent, StreamKScheduler, TileScheduler>>;
+  static_assert((sizeof(typename Kernel::Storage) + 1024) * config.blocks_per_sm <= most_shared_bytes + 1024);
+  launch_gemm<config, Kernel>(problem, dealing, context);
+}
+
+template <Math math>
+void launch_sparse(int kernel, const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
+  const auto launch_if_chosen = [&]<int Index>(std::integral_constant<int, Index>) {
+    if constexpr (sparse_kernels[Index].config.math == math) {
+      if (kernel == Index) launch_sparse_kernel<Index>(problem, dealing, context);
+    }
+  };
+  [&]<int... I>(std::integer_sequence<int, I...>) {
+    (launch_if_chosen(std::integral_constant<int, I>{}), ...);
+  }(std::make_integer_sequence<int, sparse_kernel_count>{});
+}
+
+}  // namespace weft::library
