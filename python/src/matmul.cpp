@@ -152,20 +152,50 @@ AnyVector vector_of(const Array& x) {
           x.rank() > 2 && x.shape[-3] > 1 ? x.strides[-3] : 0};
 }
 
-// Stands for packed weights among the shapes.
-Array shape_of(const WeightFormat& format) {
-  return {"b", {}, nullptr, format.type, {format.k, format.n}, {format.n, 1}};
-}
+// A factor that is in one of the stored formats, if there is one.
+class StoredFactor {
+ public:
+  // `stored` is None, or its kind and its format. In `a` or `b`, a stand-in with its shape takes the place of its
+  // bytes.
+  StoredFactor(nb::handle stored, Array& a, Array& b) {
+    if (stored.is_none()) return;
+    const std::string_view kind = nb::cast<const char*>(stored[0]);
+    const auto stand_in = [](Array& x, Type type, int64_t rows, int64_t columns) {
+      x = {x.name, {}, nullptr, type, {rows, columns}, {columns, 1}};
+    };
+    if (kind == "quantised") {
+      const WeightFormat format = weights_.emplace(packed_weights(b, nb::tuple(stored[1]))).format;
+      stand_in(b, format.type, format.k, format.n);
+      return;
+    }
+    is_b_ = kind == "sparse b";
+    const auto [m, k, type] = sparse_.emplace(sparse_matrix(is_b_ ? b : a, nb::tuple(stored[1]))).format;
+    is_b_ ? stand_in(b, type, k, m) : stand_in(a, type, m, k);
+  }
 
-nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle weight_format, nb::handle out, nb::handle dtype,
+  explicit operator bool() const { return weights_ || sparse_; }
+
+  void multiply(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d, GemmOptions options) const {
+    if (weights_) gemm(a, *weights_, d, options, from_python);
+    if (!sparse_) return;
+    if (is_b_) options.c = options.c.transposed();
+    gemm(*sparse_, is_b_ ? a.transposed() : b, is_b_ ? d.transposed() : d, options, from_python);
+  }
+
+ private:
+  std::optional<PackedWeights> weights_;
+  std::optional<SparseMatrix> sparse_;
+  bool is_b_ = false;  // b is the transpose of the sparse matrix
+};
+
+nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle stored, nb::handle out, nb::handle dtype,
                   nb::handle c_object, nb::handle bias_object, nb::handle activation, bool gated,
                   nb::handle residual_object, nb::handle scale_a, nb::handle scale_b, const nb::tuple& settings) {
   Call call("a", a_object);
-  const Array a = call.read("a", a_object);
+  Array a = call.read("a", a_object);
   Array b = call.read("b", b_object);
   if (!b) throw nb::type_error("b is None, not an array");
-  std::optional<PackedWeights> weights;
-  if (!weight_format.is_none()) b = shape_of(weights.emplace(packed_weights(b, nb::tuple(weight_format))).format);
+  const StoredFactor weights(stored, a, b);
   const Shapes shapes(a, b);
   const Numbers shape = shapes.result(gated);
   const Numbers ungated_shape = shapes.result(false);
@@ -189,7 +219,7 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle weight_fo
     options.beta = 1;
   }
   const bool fused = activates || bias || residual;
-  if (fused && weights) throw Error("quantised weights take one of c, bias and residual, and no activation");
+  if (fused && weights) throw Error("quantised and sparse weights take one of c, bias and residual, and no activation");
   if (fused && !options.beta.known_zero()) throw Error("c and beta do not go with a fusion: use residual");
 
   const auto to_shape = [&](const Array& given) { return shapes.as_result(given, shape); };
@@ -212,7 +242,7 @@ nb::object matmul(nb::handle a_object, nb::handle b_object, nb::handle weight_fo
       options.c = matrix_of(part.c);
       options.scale_a = matrix_of(part.scale_a);
       options.scale_b = matrix_of(part.scale_b);
-      if (weights) return gemm(matrix_of(part.a), *weights, matrix_of(part.d), options, from_python);
+      if (weights) return weights.multiply(matrix_of(part.a), matrix_of(part.b), matrix_of(part.d), options);
       if (!fused) return gemm(matrix_of(part.a), matrix_of(part.b), matrix_of(part.d), options, from_python);
       fusion.bias = vector_of(part.bias);
       fusion.residual = matrix_of(part.residual);

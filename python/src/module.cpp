@@ -31,8 +31,8 @@ void bind(nb::module_& module) {
   bind_triangular(module);
 #else
   module.attr("backend") = nb::none();
-  for (const char* name :
-       {"matmul", "conv", "ragged_matmul", "list_matmul", "quantise", "pack", "check", "dequantise", "triangular"}) {
+  for (const char* name : {"matmul", "conv", "ragged_matmul", "list_matmul", "quantise", "pack", "check", "dequantise",
+                           "compress", "check_sparse", "decompress", "triangular"}) {
     module.def(name, [](const nb::args&) {
       throw std::runtime_error(
           "weft-gemm was built without CUDA, so it has only layouts. Put nvcc on the PATH, and "

@@ -1,4 +1,5 @@
-// Quantising and packing are host functions. Their arrays go to the host and back, so that users see only the GPU's.
+// Quantising, packing and compressing are host functions. Their arrays go to the host and back, so that users see only
+// the GPU's.
 #include "quantised.hpp"
 
 #include <tensor/cuda_status.hpp>
@@ -95,6 +96,36 @@ nb::object dequantise_array(nb::handle data) {
   return upload(call, dequantise(weights, from_python), {weights.format.k, weights.format.n}, Type::f32);
 }
 
+nb::object compress_array(nb::handle object) {
+  Call call("a", object);
+  const Array a = expect(call.read("a", object), 2, {});
+  const std::vector<std::byte> host = download<std::byte>(call, a);
+  const std::vector<std::byte> bytes =
+      compress({host.data(), a.type, Order::row, a.shape[0], a.shape[1], a.shape[1]}, from_python);
+  return upload(call, bytes, {std::ssize(bytes)}, Type::u8);
+}
+
+nb::tuple check_sparse(nb::handle data) {
+  Call call("data", data);
+  const SparseFormat format = check_compressed(download_packed(call, data), from_python);
+  return nb::make_tuple(format.m, format.k, name_of(format.type));
+}
+
+nb::object decompress_array(nb::handle data) {
+  Call call("data", data);
+  const std::vector<std::byte> bytes = download_packed(call, data);
+  const auto [m, k, type] = check_compressed(bytes, from_python);
+  std::vector<std::byte> host(bytes_of(type, m * k));
+  decompress(bytes, {host.data(), type, Order::row, m, k, k}, from_python);
+  return upload(call, host, {m, k}, type);
+}
+
+const void* stored_bytes(const Array& bytes, int64_t count) {
+  if (expect(bytes, 1, Type::u8).shape[0] != count || !is_dense(bytes))
+    throw Error("the weights' data must be %lld contiguous bytes", static_cast<long long>(count));
+  return bytes.data;
+}
+
 }  // namespace
 
 PackedWeights packed_weights(const Array& bytes, const nb::tuple& fields) {
@@ -104,10 +135,13 @@ PackedWeights packed_weights(const Array& bytes, const nb::tuple& fields) {
                                nb::cast<int>(fields[3]),
                                type_named(nb::cast<const char*>(fields[4])),
                                nb::cast<bool>(fields[5])};
-  if (expect(bytes, 1, Type::u8).shape[0] != format.packed_bytes() || !is_dense(bytes)) {
-    throw Error("the packed weights must be %lld contiguous bytes", static_cast<long long>(format.packed_bytes()));
-  }
-  return {format, bytes.data};
+  return {format, stored_bytes(bytes, format.packed_bytes())};
+}
+
+SparseMatrix sparse_matrix(const Array& bytes, const nb::tuple& fields) {
+  const SparseFormat format = {nb::cast<int64_t>(fields[0]), nb::cast<int64_t>(fields[1]),
+                               type_named(nb::cast<const char*>(fields[2]))};
+  return {format, stored_bytes(bytes, format.compressed_bytes())};
 }
 
 void bind_quantised(nb::module_& module) {
@@ -115,6 +149,9 @@ void bind_quantised(nb::module_& module) {
   module.def("pack", pack, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   module.def("check", check);
   module.def("dequantise", dequantise_array);
+  module.def("compress", compress_array);
+  module.def("check_sparse", check_sparse);
+  module.def("decompress", decompress_array);
 }
 
 }  // namespace weft::python

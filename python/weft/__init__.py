@@ -16,7 +16,18 @@ from ._analysis import (
     show,
 )
 from ._conv import conv, conv_backward_data, conv_backward_weights
-from ._gemm import QuantisedWeights, View, WeightFormat, grouped_matmul, matmul, pack_weights, quantise
+from ._gemm import (
+    QuantisedWeights,
+    SparseFormat,
+    SparseMatrix,
+    View,
+    WeightFormat,
+    compress,
+    grouped_matmul,
+    matmul,
+    pack_weights,
+    quantise,
+)
 from ._layout import (
     Layout,
     Swizzle,
@@ -66,6 +77,8 @@ __all__ = [
     "Layout",
     "Picture",
     "QuantisedWeights",
+    "SparseFormat",
+    "SparseMatrix",
     "Swizzle",
     "View",
     "WeightFormat",
@@ -79,6 +92,7 @@ __all__ = [
     "coalescing",
     "complement",
     "composition",
+    "compress",
     "conv",
     "conv_backward_data",
     "conv_backward_weights",

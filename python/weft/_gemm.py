@@ -1,5 +1,6 @@
 """Products of CUDA arrays. See docs/python.md."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -72,9 +73,64 @@ def pack_weights(
     return QuantisedWeights(_native.pack(values, scales, zeros, bits, group_size, dtype_name(dtype)))
 
 
+class SparseFormat(NamedTuple):
+    """An m x k matrix in which at most two of each four neighbours along a row are not zero."""
+
+    m: int
+    k: int
+    dtype: str
+
+
+class SparseMatrix:
+    """A compressed 2:4 matrix `w`, for matmul(w, x) or matmul(x, w.T).
+
+    `data` is a uint8 array on the GPU. It is all that needs storing, and is checked here.
+    """
+
+    def __init__(self, data: Array) -> None:
+        self.format = SparseFormat(*_native.check_sparse(data))
+        self.data = data
+        self.transposed = False
+
+    @property
+    def T(self) -> "SparseMatrix":
+        """The transpose, which shares the data."""
+        result = copy.copy(self)
+        result.transposed = not self.transposed
+        return result
+
+    def decompress(self) -> Array:
+        """The matrix with its zeros."""
+        dense = _native.decompress(self.data)
+        return dense.T if self.transposed else dense
+
+    def __repr__(self) -> str:
+        return f"SparseMatrix({self.format}){'.T' if self.transposed else ''}"
+
+
+def compress(a: Array) -> SparseMatrix:
+    """Keeps half of a float16, bfloat16 or int8 matrix. Of each four numbers along a row, two must be zero."""
+    return SparseMatrix(_native.compress(a))
+
+
+def _with_stored_factor(a: Array, b: Array) -> tuple[Array, Array, tuple[str, tuple[Any, ...]]]:
+    if isinstance(a, _STORED) and isinstance(b, _STORED):
+        raise TypeError("only one of a and b can be quantised or sparse")
+    if isinstance(b, QuantisedWeights):
+        return a, b.data, ("quantised", b.format)
+    if isinstance(b, SparseMatrix) and b.transposed:
+        return a, b.data, ("sparse b", b.format)
+    if isinstance(a, SparseMatrix) and not a.transposed:
+        return a.data, b, ("sparse a", a.format)
+    raise TypeError("weights are stored along k: use matmul(x, quantised), matmul(sparse, x) or matmul(x, sparse.T)")
+
+
+_STORED = (QuantisedWeights, SparseMatrix)
+
+
 def matmul(
-    a: Array,
-    b: Array | QuantisedWeights,
+    a: Array | SparseMatrix,
+    b: Array | QuantisedWeights | SparseMatrix,
     *,
     out: Array | None = None,
     dtype: object = None,
@@ -98,12 +154,12 @@ def matmul(
     `beta` to 1 if `c` is given, and otherwise 0. With `gated`, b's columns alternate between gate and up, and the
     result has activation(gate) * up for each pair. `scale_a` and `scale_b` multiply fp8 inputs.
     """
-    weights = None
-    if isinstance(b, QuantisedWeights):
-        b, weights = b.data, b.format
+    stored = None
+    if isinstance(a, _STORED) or isinstance(b, _STORED):
+        a, b, stored = _with_stored_factor(a, b)
     name = None if dtype is None else dtype_name(dtype)
     settings = (alpha, beta, precision, max_sms, kernel, split_k)
-    return _native.matmul(a, b, weights, out, name, c, bias, activation, gated, residual, scale_a, scale_b, settings)
+    return _native.matmul(a, b, stored, out, name, c, bias, activation, gated, residual, scale_a, scale_b, settings)
 
 
 def grouped_matmul(
