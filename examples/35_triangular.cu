@@ -2,6 +2,7 @@
 // triangle of X * X' / samples. 11_own_scheduler.cu shows the idea behind them.
 // Links weft::gemm.
 #include <gemm/triangular.hpp>
+#include <vector>
 
 #include "harness.hpp"
 

@@ -176,6 +176,35 @@ TEST(Triangular, InfinitiesReachOnlyTheirOwnElements) {
   }
 }
 
+// The emulator refuses any access to memory that is not registered, and only the lower triangle is.
+TEST(Triangular, TheOtherTriangleIsNotEvenRead) {
+  if (!emulated) GTEST_SKIP() << "a GPU registers whole pages";
+  constexpr int n = 136, k = 8;
+  std::vector<bf16> square(size_t{n} * n, bf16(1.0F));
+  for (size_t row = 0; row < n; ++row)
+    check_cuda(cudaHostRegister(&square[row * n], (row + 1) * sizeof(bf16), 0), "register a row");
+  const auto half = row_major(square.data(), n, n);
+  GuardedMatrix ones(Type::bf16, n, k), d(Type::bf16, n, k);
+  ones.fill(1);
+  ones.upload();
+  const auto row_of_d = [&](int row) {
+    d.download();
+    return d.get(row, 0);
+  };
+  for (const char* const kernel : {"fma", "square", "triangle", "chunks"}) {
+    trmm(Side::left, Triangle::lower, Diagonal::stored, half, ones.view(), d.view(), {.kernel = kernel});
+    EXPECT_EQ(row_of_d(130), 131) << kernel;
+    if (*kernel == 't') continue;
+    symm(Side::left, Triangle::lower, half, ones.view(), d.view(), {.kernel = kernel});
+    EXPECT_EQ(row_of_d(3), n) << kernel;
+  }
+  for (const char* const kernel : {"fma", "square", "triangle"})
+    syrk(Triangle::lower, ones.view(), half, {.beta = 1, .kernel = kernel});
+  check_cuda(cudaDeviceSynchronize(), "finish");
+  EXPECT_EQ(static_cast<float>(square.back()), 1 + 3 * k);
+  for (size_t row = 0; row < n; ++row) cudaHostUnregister(&square[row * n]);
+}
+
 TEST(Triangular, EmptyProblemsAndZeroScalars) {
   for (const Call call : {Call::syrk, Call::her2k, Call::symm, Call::trmm_in_place}) {
     const cf64 beta = call == Call::trmm_in_place ? 0 : 2;
