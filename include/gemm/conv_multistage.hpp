@@ -24,7 +24,10 @@ class LocatedSide {
  public:
   static constexpr Major staged_major = M;
   using TileShape = Shape<Int<Rows>, Int<config.tile.k>>;
-  using Waiting = int;  // the k-tile: without cp.async, it is read when it lands
+  // Without cp.async, a tile is read only when it lands.
+  struct Waiting {
+    int k_tile = 0;
+  };
 
   WEFT_DEVICE LocatedSide(Locate locate, bool is_aligned, T* memory, int thread)
       : locate_(locate), is_aligned_(is_aligned), memory_(memory), thread_(thread) {}
@@ -35,21 +38,22 @@ class LocatedSide {
                        SharedLayout<T, M, Rows, config.tile.k, asynchronous ? config.stages : 2>{});
   }
 
-  template <bool Hoisted>
-  WEFT_DEVICE void fetch(int k_tile, int& to) const {
+  // Into a stage, or into a Waiting.
+  template <bool Hoisted, class To>
+  WEFT_DEVICE void fetch(int k_tile, To& to) const {
     if constexpr (asynchronous) {
-      land(k_tile, to);
+      land({k_tile}, to);
     } else {
-      to = k_tile;
+      to = {k_tile};
     }
   }
 
-  WEFT_DEVICE void land(int k_tile, int stage) const {
+  WEFT_DEVICE void land(Waiting waiting, int stage) const {
     const auto slice = make_coalesced_copy < threads,
                M == Major::k ? 1 : 0 > (VectorCopy<T>{}, TileShape{}).get_slice(thread_);
     const Tensor to = slice.partition_D(staged())(_, _, _, stage);
     const Tensor coords = slice.partition_S(make_identity_tensor(TileShape{}));
-    const auto in_tile = locate_(k_tile);
+    const auto in_tile = locate_(waiting.k_tile);
     for_each_index(Int<Rows * config.tile.k / (threads * run)>{}, [&](int i) WEFT_INLINE {
       const auto [from, count] = in_tile(get<0>(coords(i * run)), get<1>(coords(i * run)));
       T* const into = &to(i * run);

@@ -55,7 +55,9 @@ inline Problem check_conv_result(Type input, const ConvTensor& d, const GemmOpti
   if (is_given(options.scale_a) || is_given(options.scale_b)) throw Error("scale_a and scale_b are only for fp8 GEMM");
   if (d.matrix.read_only) throw Error("%s was made from a pointer to const, and cannot be written", d.name);
   if (!d.matrix.empty()) d.check_memory();
-  if (is_given(options.c)) ConvTensor{"options.c", options.c, d.wanted, d.is_filter}.check();
+  AnyMatrix c = options.c;
+  if (c.ld == 0 && !d.is_filter) c.ld = c.columns;  // a bias
+  if (is_given(c)) ConvTensor{"options.c", c, d.wanted, d.is_filter}.check();
   const AnyMatrix a = {nullptr, input, Order::row, d.matrix.rows, 0},
                   b = {nullptr, input, Order::row, 0, d.matrix.columns};
   const Problem problem =

@@ -10,8 +10,17 @@ namespace library {
 namespace {
 
 // Nanoseconds on an H100.
-constexpr float second_kernel = 2000, per_byte_copied = 0.0007F, per_byte_summed = 0.0004F, per_cluster_sum = 1500;
-constexpr float per_stream_k = 4000, per_stream_k_helper = 1400, per_missing_line = 3, unaligned_slowdown = 6;
+constexpr float second_kernel = 3000, per_byte_copied = 0.0007F, per_byte_summed = 0.0003F, per_cluster_sum = 1800;
+constexpr float per_stream_k = 4800, per_stream_k_helper = 3300, per_missing_line = 3, unaligned_slowdown = 6;
+constexpr float share_of_bandwidth = 0.82F;
+
+template <class T>
+constexpr float real(T count) {
+  return static_cast<float>(count);
+}
+
+// The larger, or a little more where they are close.
+float overlapped(float x, float y) { return std::sqrt(std::hypot(x * x, y * y)); }
 
 class ConvChooser {
  public:
@@ -24,7 +33,11 @@ class ConvChooser {
         device_(device),
         options_(options),
         most_workspace_(most_workspace),
-        sms_(options.max_sms > 0 ? std::min(options.max_sms, device.multiprocessors) : device.multiprocessors) {}
+        sms_(options.max_sms > 0 ? std::min(options.max_sms, device.multiprocessors) : device.multiprocessors) {
+    for (const AnyMatrix* x : {&problem.a, &problem.b, &problem.d})
+      memory_time_ +=
+          real(bytes_of(x->type, x->rows * x->columns)) / (share_of_bandwidth * device.bytes_per_nanosecond);
+  }
 
   [[nodiscard]] bool takes_types(const ConvKernelInfo& kernel) const {
     const Type input = problem_.a.type;
@@ -56,7 +69,7 @@ class ConvChooser {
     if (has_stream_k(config) && options_.split_k == 0) dealt({.stream_k = true});
     if (config.mainloop == Mainloop::tma_wgmma && !config.persistent) {
       for (int pieces = 2; pieces <= 8; ++pieces) {
-        const bool packs = (pieces & (pieces - 1)) == 0 && tiles * pieces <= 2 * int64_t{sms_};
+        const bool packs = (pieces & (pieces - 1)) == 0 && tiles * pieces <= device_.sms_by_cluster_size[pieces];
         if (packs || pieces == options_.split_k) dealt({.cluster_pieces = pieces});
       }
     }
@@ -87,15 +100,19 @@ class ConvChooser {
     const int blocks = kernel.config.persistent ? sms_ - sms_ % phases : sms_;
     if (kernel.config.persistent || sms_ < device_.multiprocessors) dealing.resident_blocks = blocks;
 
-    const auto real = [](auto count) { return static_cast<float>(count); };
     const float sms = real(blocks), steps = real(ceil_div(ceil_div(p.k, tile.k), pieces)) / real(phases);
     const float units =
         real(ceil_div(p.m, tile.m)) * real(ceil_div(p.n, tile.n)) * real(p.batches) * real(pieces) * real(phases);
     if (dealing.stream_k && (units * steps < sms || 2 * sms * steps > real(largest_extent))) return;
     const float waves = dealing.stream_k ? units / sms : std::ceil(units / sms);
-    const int missing = problem_.kind == ConvKind::backward_weights ? tile.m - p.m : tile.n - p.n;
-    const float step = (units <= sms ? kernel.lone_step : kernel.step) + per_missing_line * real(std::max(missing, 0));
-    float time = kernel.fixed + waves * (steps * step * (lowered.is_aligned ? 1 : unaligned_slowdown) + kernel.tile);
+    const auto missing = [](int side, int length) {
+      return real(round_up(side, length) - side) / real(ceil_div(side, length));
+    };
+    const float step =
+        std::lerp(kernel.lone_step, kernel.step, std::clamp(2 * units / sms - 1, 0.0F, 1.0F)) +
+        per_missing_line * (problem_.kind == ConvKind::backward_weights ? missing(p.m, tile.m) : missing(p.n, tile.n));
+    const float multiplying = waves * (steps * step * (lowered.is_aligned ? 1 : unaligned_slowdown) + kernel.tile);
+    float time = kernel.fixed + overlapped(multiplying, memory_time_);
     if (dealing.cluster_pieces > 1) time += per_cluster_sum;
     if (lowered.bytes > 0) time += second_kernel + per_byte_copied * real(lowered.bytes);
     size_t sums = 0;
@@ -118,6 +135,7 @@ class ConvChooser {
   const GemmOptions& options_;
   size_t most_workspace_;
   int sms_;
+  float memory_time_ = 0;
 };
 
 constexpr auto conv_names = [] {

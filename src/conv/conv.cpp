@@ -1,4 +1,5 @@
 // The precompiled convolutions: check, choose, find workspace, launch.
+#include <algorithm>
 #include <array>
 #include <gemm/library.hpp>
 #include <utility>
@@ -12,15 +13,6 @@ namespace {
 
 using namespace library;
 
-// A filter of one tap that visits every pixel makes a plain product.
-bool is_plain_gemm(const ConvProblem& problem, const GemmOptions& options) {
-  const auto is_pointwise = [&](int index) {
-    const ConvAxis axis = problem.conv.axis(index);
-    return axis.filter == 1 && axis.stride == 1 && axis.padding == 0;
-  };
-  return problem.has_product() && options.kernel == nullptr && is_pointwise(0) && is_pointwise(1) && is_pointwise(2);
-}
-
 std::pair<AnyMatrix, AnyMatrix> factors_of(const ConvProblem& p) {
   if (p.kind == ConvKind::backward_weights) return {p.b.transposed(), p.a};
   return {p.a, p.kind == ConvKind::forward ? p.b.transposed() : p.b};
@@ -33,6 +25,26 @@ ConvChoice choose(const ConvProblem& problem, bool fused, const GemmOptions& opt
   return detail::checking(call, where, [&] {
     return choose_conv(problem, fused, device, options, lent.data == nullptr && borrows ? SIZE_MAX : lent.bytes);
   });
+}
+
+// A filter of one tap that visits every pixel makes a plain product, for which GEMM has more kernels. The ones here are
+// left a weight gradient longer than GEMM's cost model was fitted to, and what they fill their last wave much better
+// with.
+bool is_left_to_gemm(const ConvProblem& problem, const GemmOptions& options, bool fused, Where where) {
+  constexpr int longest_fitted = 1 << 16;
+  constexpr double shortest_compared = 12, margin = 0.92;  // microseconds, and of GEMM's time
+  const auto is_pointwise = [&](int index) {
+    const ConvAxis axis = problem.conv.axis(index);
+    return axis.filter == 1 && axis.stride == 1 && axis.padding == 0;
+  };
+  if (!problem.has_product() || options.kernel != nullptr || !is_pointwise(0) || !is_pointwise(1) || !is_pointwise(2))
+    return false;
+  if (fused || options.split_k > 0 || !current_device(where).facts.has_wgmma) return true;
+  if (problem.k > longest_fitted && std::min(problem.m, problem.n) >= 64) return false;
+  const auto [left, right] = factors_of(problem);
+  const double microseconds = plan_gemm(left, right, problem.d, options, where).predicted_microseconds;
+  return microseconds < shortest_compared ||
+         choose(problem, false, options, true, where).nanoseconds > 1000 * margin * microseconds;
 }
 
 void run(const ConvProblem& problem, const ConvChoice& choice, const StandardConvFusion* fusion, char* workspace,
@@ -97,7 +109,7 @@ void check_fusion(const AnyMatrix& x, const AnyMatrix& y, const ConvFusion& fusi
 void convolve(ConvKind kind, const Convolution& conv, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d,
               const GemmOptions& options, Where where) {
   const ConvProblem problem = make_conv_problem(kind, conv, a, b, d, options, where);
-  if (!is_plain_gemm(problem, options)) return compute(problem, nullptr, options, where);
+  if (!is_left_to_gemm(problem, options, false, where)) return compute(problem, nullptr, options, where);
   const auto [left, right] = factors_of(problem);
   gemm(left, right, d, options, where);
 }
@@ -117,7 +129,7 @@ void fused_conv(const Convolution& conv, const AnyMatrix& x, const AnyMatrix& w,
   const ConvProblem problem = make_conv_problem(ConvKind::forward, conv, x, w, y, options, where,
                                                 {standard.operands, StandardConvFusion::count});
   // fused_gemm adds its residual after the activation.
-  if (!is_plain_gemm(problem, options) || (has_residual && fusion.activation != Activation::none))
+  if (!is_left_to_gemm(problem, options, true, where) || (has_residual && fusion.activation != Activation::none))
     return compute(problem, &standard, options, where);
   fused_gemm(x, w.transposed(), y, {fusion.bias, fusion.activation, false, fusion.residual}, options, where);
 }
@@ -126,7 +138,7 @@ ConvPlan plan_conv(ConvKind kind, const Convolution& conv, const AnyMatrix& a, c
                    const GemmOptions& options, Where where) {
   const ConvProblem problem = make_conv_problem(kind, conv, a, b, d, options, where);
   if (problem.empty() || !problem.has_product()) return {};
-  if (is_plain_gemm(problem, options)) {
+  if (is_left_to_gemm(problem, options, false, where)) {
     const auto [left, right] = factors_of(problem);
     const Plan plan = plan_gemm(left, right, d, options, where);
     return {plan.kernel->name, plan.split_k, plan.workspace_bytes};

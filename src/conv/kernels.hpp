@@ -24,7 +24,7 @@ struct ConvKernelInfo {
   Config config;
   ConvUse use;
   float fixed;
-  float step, lone_step;  // of an SM for a k-tile; and of a block that has the SM to itself
+  float step, lone_step;  // for a k-tile, with every SM busy and with half of them or fewer
   float tile;
 };
 
@@ -34,25 +34,26 @@ constexpr Config conv_persistent(Dims tile, int warps = 8, Math math = Math::hal
 
 // clang-format off
 inline constexpr ConvKernelInfo conv_catalogue[] = {
-    {"wgmma_256x128x64", conv_persistent({256, 128, 64}), ConvUse::pixels, 4500, 640, 620, 1200},
-    {"wgmma_192x128x64", conv_persistent({192, 128, 64}, 12), ConvUse::pixels, 4000, 505, 490, 900},
-    {"wgmma_256x64x64", conv_persistent({256, 64, 64}), ConvUse::pixels, 3500, 550, 510, 600},
-    {"wgmma_128x256x64", conv_persistent({128, 256, 64}), ConvUse::any, 4500, 630, 610, 1200},
-    {"wgmma_64x192x64", conv_persistent({64, 192, 64}, 4), ConvUse::any, 3500, 520, 500, 600},
-    {"wgmma_one_tile_128x128x64", detail::one_tile({128, 128, 64}, 2), ConvUse::any, 4000, 470, 450, 1200},
-    {"wgmma_one_tile_128x64x64", detail::one_tile({128, 64, 64}, 2), ConvUse::any, 3500, 340, 300, 800},
-    {"wgmma_one_tile_256x16x64", detail::one_tile({256, 16, 64}, 2), ConvUse::pixels, 3500, 480, 450, 800},
-    {"wgmma_phases_192x128x64", conv_persistent({192, 128, 64}, 12), ConvUse::phases, 4000, 505, 490, 1000},
-    {"wgmma_phases_256x64x64", conv_persistent({256, 64, 64}), ConvUse::phases, 3500, 550, 510, 700},
-    {"wgmma_weights_128x192x64", conv_persistent({128, 192, 64}), ConvUse::weights, 4000, 500, 490, 900},
-    {"wgmma_weights_256x128x64", conv_persistent({256, 128, 64}), ConvUse::weights, 4500, 640, 620, 1200},
-    {"wgmma_s8_128x128x128", conv_persistent({128, 128, 128}, 8, Math::int8), ConvUse::any, 3500, 420, 400, 1000},
-    {"multistage_128x64x32", detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::any, 3000, 600, 900, 1000},
-    {"multistage_s8_128x64x64", detail::multistage({128, 64, 64}, 4, true, 2, {}, Math::int8), ConvUse::any, 3000, 600, 900, 1000},
-    {"fused_wgmma_192x128x64", conv_persistent({192, 128, 64}, 4), ConvUse::fused, 6000, 510, 500, 200},
-    {"fused_wgmma_256x64x64", conv_persistent({256, 64, 64}, 4), ConvUse::fused, 5000, 560, 520, 200},
-    {"fused_wgmma_one_tile_128x64x64", detail::one_tile({128, 64, 64}, 2), ConvUse::fused, 4000, 340, 300, 1000},
-    {"fused_multistage_128x64x32", detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::fused, 3000, 600, 900, 1000},
+    {"wgmma_256x128x64", conv_persistent({256, 128, 64}), ConvUse::pixels, 3000, 730, 570, 400},
+    {"wgmma_192x128x64", conv_persistent({192, 128, 64}, 12), ConvUse::pixels, 2500, 550, 430, 700},
+    {"wgmma_256x64x64", conv_persistent({256, 64, 64}), ConvUse::pixels, 2500, 640, 370, 200},
+    {"wgmma_128x256x64", conv_persistent({128, 256, 64}), ConvUse::any, 3800, 720, 530, 300},
+    {"wgmma_64x192x64", conv_persistent({64, 192, 64}, 4), ConvUse::any, 2600, 520, 260, 200},
+    {"wgmma_one_tile_128x128x64", detail::one_tile({128, 128, 64}, 2), ConvUse::any, 2200, 510, 430, 1400},
+    {"wgmma_one_tile_128x64x64", detail::one_tile({128, 64, 64}, 2), ConvUse::any, 1700, 380, 310, 900},
+    {"wgmma_one_tile_256x16x64", detail::one_tile({256, 16, 64}, 2), ConvUse::pixels, 1800, 510, 300, 800},
+    {"wgmma_phases_192x128x64", conv_persistent({192, 128, 64}, 12), ConvUse::phases, 3000, 550, 430, 900},
+    {"wgmma_phases_256x64x64", conv_persistent({256, 64, 64}), ConvUse::phases, 3000, 640, 400, 600},
+    {"wgmma_weights_128x192x64", conv_persistent({128, 192, 64}), ConvUse::weights, 3000, 600, 370, 300},
+    {"wgmma_weights_256x128x64", conv_persistent({256, 128, 64}), ConvUse::weights, 3600, 700, 570, 300},
+    {"wgmma_weights_128x128x64", conv_persistent({128, 128, 64}), ConvUse::weights, 2600, 470, 320, 300},
+    {"wgmma_s8_128x128x128", conv_persistent({128, 128, 128}, 8, Math::int8), ConvUse::any, 2600, 470, 320, 1000},
+    {"multistage_128x64x32", detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::any, 1500, 570, 860, 1400},
+    {"multistage_s8_128x64x64", detail::multistage({128, 64, 64}, 4, true, 2, {}, Math::int8), ConvUse::any, 1500, 570, 860, 1400},
+    {"fused_wgmma_192x128x64", conv_persistent({192, 128, 64}, 4), ConvUse::fused, 4500, 550, 430, 200},
+    {"fused_wgmma_256x64x64", conv_persistent({256, 64, 64}, 4), ConvUse::fused, 4000, 640, 370, 200},
+    {"fused_wgmma_one_tile_128x64x64", detail::one_tile({128, 64, 64}, 2), ConvUse::fused, 2200, 380, 310, 1100},
+    {"fused_multistage_128x64x32", detail::multistage({128, 64, 32}, 4, true, 2), ConvUse::fused, 1500, 570, 860, 1400},
 };
 // clang-format on
 

@@ -127,6 +127,22 @@ TEST(Conv, Integers) {
         {.conv = {1, 12, 3, 5, 5, 2, 2}, .input = Type::s8, .alpha = 3, .workspace = workspace}));
 }
 
+TEST(Conv, ACWithOneRowIsABiasAndScalarsMayBeOnTheDevice) {
+  for (const ConvKind kind : {ConvKind::forward, ConvKind::backward_data}) {
+    ConvRun run({.conv = {2, 7, 8, 8, 3, 2}, .kind = kind});
+    GuardedMatrix bias(Type::bf16, 1, 8);
+    fill_small_integers(bias, 3);
+    bias.upload();
+    const Buffer<float> scalars = counting_buffer<float>(3);
+    run.options.alpha = on_device(scalars.device() + 1);
+    run.options.beta = on_device(scalars.device() + 2);
+    run.options.c = {bias.view().data, Type::bf16, Order::row, run.d.view().rows, 8, 0};
+    run.launch();
+    EXPECT_TRUE(
+        run.verify([&](double sum, int64_t /*row*/, int64_t column) { return 2 * sum + 3 * bias.get(0, column); }));
+  }
+}
+
 // Neither the padding of channels, nor a phase's missing taps, may multiply it by zero.
 TEST(Conv, ANanReachesOnlyTheResultsThatReadIt) {
   for (const ConvKind kind : {ConvKind::forward, ConvKind::backward_data}) {

@@ -146,5 +146,15 @@ TEST(CommandLine, NamesWhatIsWrong) {
   EXPECT_THAT(run({"--device=emulator", "--providers=cublas"}), refused_with("cuBLAS does not run"));
 }
 
+TEST(CommandLine, ConvolutionFlagsBecomeWordsOfTheVariant) {
+  const Settings settings =
+      parse({"--operation=Conv2d", "--conv_kind=dgrad", "--n=8", "--h=7:14:7", "--c=3", "--pad_h=0"});
+  const std::vector<Problem> problems = load_workload(settings, choose(settings)).problems;
+  ASSERT_EQ(problems.size(), 2);
+  EXPECT_EQ(problems[1].n, 8);
+  EXPECT_EQ(problems[1].variant, "conv_kind=dgrad c=3 h=14 pad_h=0");
+  EXPECT_THAT([] { parse({"--stride_w=2"}); }, refused_with("--stride_w", "conv2d"));
+}
+
 }  // namespace
 }  // namespace weft::profiler
