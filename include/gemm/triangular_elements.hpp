@@ -104,7 +104,7 @@ struct ElementOutput {
   WEFT_DEVICE void write(Places places, int batch, const ValueOf<T> (&sums)[Count],
                          const ValueOf<T> (&opposites)[Count]) const {
     using Value = ValueOf<T>;
-    const Value factor = alpha.load<Value>(), c_factor = beta.load<Value>();
+    const auto factor = alpha.load<Value>(), c_factor = beta.load<Value>();
     Value results[Count] = {};
     if (c_factor != Value(0)) {
       with<T>(c, batch, [&](const auto& matrix) WEFT_INLINE {

@@ -85,7 +85,7 @@ struct TriangularFmaKernel {
   static WEFT_DEVICE bool is_sound(const Params& params, int left, int batch) {
     const ElementOutput& output = params.output;
     const int row = output.structure.lower() ? params.k - 1 : 0, column = left + static_cast<int>(threadIdx.x);
-    return __syncthreads_or(threadIdx.x < side && is_nan(output, row, column, batch, 0)) == 0;
+    return __syncthreads_or(threadIdx.x < side && is_nan(output, row, column, batch, 0) ? 1 : 0) == 0;
   }
 
   static WEFT_DEVICE void write_tile(const Params& params, int top, int left, int batch) {
@@ -93,7 +93,7 @@ struct TriangularFmaKernel {
     if (output.structure.shapes_d() && !output.structure.holds(top, left)) return;
     const int row = top + get<0>(own_place()), column = left + get<1>(own_place());
     const bool mends = params.job == FmaJob::mend, wanted = !mends || is_nan(output, row, column, batch, 1);
-    if (mends && __syncthreads_or(wanted) == 0) return;
+    if (mends && __syncthreads_or(wanted ? 1 : 0) == 0) return;
     Value sum[1] = {}, opposite[1] = {};
     WEFT_NO_UNROLL
     for (int turn = 0; turn < (output.structure.routine == Routine::rank_2k ? 2 : 1); ++turn) {
@@ -154,7 +154,7 @@ struct TriangularFmaKernel {
   // The thread's element of a * b^T. Each group of 16 threads has 4 x 4 sums apiece, over every 16th k.
   static WEFT_DEVICE Value product(const Params& params, const Factor& a, const Factor& b, int top, int left,
                                    int batch) {
-    Storage& storage = dynamic_shared<Storage>();
+    auto& storage = dynamic_shared<Storage>();
     const Tensor staged = storage.factors.tensor();
     const bool cut = a.structure.routine == Routine::trmm, lower = a.structure.lower();
     const int begin = cut && !lower ? top : 0, end = cut && lower ? min(top + side, params.k) : params.k;

@@ -159,7 +159,7 @@ struct BandKernel {
     Value sums[Square::own], opposites[Square::own] = {};
     add_pieces(params, top, left, batch, sums);
     if (structure.routine == Routine::rank_2k) {
-      add_pieces(params, left, top, batch, opposites);
+      add_pieces(params, along * side, down * side, batch, opposites);
       Square::for_each([&](int i, int row, int column) { storage.tensor()(column, row) = opposites[i]; });
       __syncthreads();
       Square::for_each([&](int i, int row, int column) { opposites[i] = storage.tensor()(row, column); });

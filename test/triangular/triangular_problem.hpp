@@ -83,20 +83,7 @@ class TriangularProblem {
     upload();
     launch();
     d.download();
-    if (!d.guards_intact()) return failure() << "memory outside D was written";
-    if (!a.device_matches_host() || !b.device_matches_host()) return failure() << "an input was written";
-    int64_t strays = 0, nans = 0;
-    for_each_place(d, [&](int64_t row, int64_t column, int64_t batch) {
-      const cf64 actual = d.element(row, column, batch);
-      if (rank_ && !is_stored(row, column)) {
-        strays += actual == canary ? 0 : 1;
-      } else {
-        nans += std::isnan(actual.real + actual.imag) ? 1 : 0;
-        strays += rank_ && hermitian_ && row == column && actual.imag != 0 ? 1 : 0;
-      }
-    });
-    if (strays > 0) return failure() << strays << " elements of the other triangle, or of a real diagonal, are wrong";
-    if (nans > 0 && all_finite) return failure() << nans << " elements are NaN";
+    if (testing::AssertionResult result = keeps_to_its_elements(); !result) return result;
     for (const auto& [batch, row, column, wanted] : points) {
       const cf64 actual = d.element(row, column, batch);
       if (!std::isfinite(wanted.real.value + wanted.imag.value) && !std::isfinite(actual.real + actual.imag)) continue;
@@ -126,6 +113,24 @@ class TriangularProblem {
         for (int64_t column = 0; column < x.view().columns; ++column) visit(row, column, batch);
       }
     }
+  }
+
+  [[nodiscard]] testing::AssertionResult keeps_to_its_elements() const {
+    if (!d.guards_intact()) return failure() << "memory outside D was written";
+    if (!a.device_matches_host() || !b.device_matches_host()) return failure() << "an input was written";
+    int64_t strays = 0, nans = 0;
+    for_each_place(d, [&](int64_t row, int64_t column, int64_t batch) {
+      const cf64 actual = d.element(row, column, batch);
+      if (rank_ && !is_stored(row, column)) {
+        strays += actual == canary ? 0 : 1;
+      } else {
+        nans += std::isnan(actual.real + actual.imag) ? 1 : 0;
+        strays += rank_ && hermitian_ && row == column && actual.imag != 0 ? 1 : 0;
+      }
+    });
+    if (strays > 0) return failure() << strays << " elements of the other triangle, or of a real diagonal, are wrong";
+    if (nans > 0 && all_finite) return failure() << nans << " elements are NaN";
+    return testing::AssertionSuccess();
   }
 
   void hide_what_is_not_stored() {
