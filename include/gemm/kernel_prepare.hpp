@@ -4,17 +4,18 @@
 
 #include "../atoms/copy.hpp"
 #include "../atoms/ptx/control.hpp"
+#include "../atoms/remote.hpp"
+#include "../tensor/reduce.hpp"
 #include "kernel.hpp"
 #include "preparation.hpp"
 #include "promotion.hpp"
 
 namespace weft {
 
-// Source is float, double or a byte. Parts is 1, 2 for scaled f16, or 3 for bf16. With Measures the kernel only finds
-// the rows' largest magnitudes, which the scales come from.
-template <class Source, int Parts, bool Measures = false>
+// Source is float, double or a byte. Parts is 1, 2 for scaled f16, or 3 for bf16.
+template <class Source, int Parts>
 struct PrepareKernel {
-  static constexpr int threads = 256, blocks_per_sm = 4;
+  static constexpr int threads = 256, blocks_per_sm = Parts == 2 && WEFT_SM == 90 ? 5 : 4;
   static constexpr bool is_compiled = true;
   using Part = std::conditional_t<Parts == 3, bf16, std::conditional_t<Parts == 2, f16, Source>>;
   static constexpr int side = 32, run_length = 16 / sizeof(Source),
@@ -22,29 +23,28 @@ struct PrepareKernel {
   static constexpr int own_runs = side * side / threads, line = depth * Parts, pitch = line + 16 / sizeof(Part);
   // Where rows are contiguous, a thread may read a square of runs across them, and turn it in its registers.
   static constexpr bool turns = own_runs == run_length;
+  static constexpr int most_peers = 8;  // blocks in a cluster
 
   struct Job {
     RealView from;
-    Operand to, facts;
+    Operand to, scales;
     int length;  // of a line of `to`
     bool along_k, in_vectors;
     Divisor near, far;  // blocks along the way that `from` is contiguous, and across it
-    int chunks, blocks;
+    int blocks;
 
     static Job of(const AnyMatrix& from, const AnyMatrix& to) {
       const RealView view = RealView::of(from);
       const bool along_k = from.order == Order::row;
-      const int stripes = ceil_div(view.rows, side), k_tiles = ceil_div(view.depth, depth);
-      const int chunks = k_tiles < maximum_chunks ? k_tiles : maximum_chunks, deep = Measures ? chunks : k_tiles;
+      const int stripes = ceil_div(view.rows, side), deep = Parts == 2 ? 1 : ceil_div(view.depth, depth);
       return {view,
               Operand::of(to),
-              Operand::of(row_facts_of(to)),
+              Operand::of(row_scales_of(to)),
               static_cast<int>(to.columns),
               along_k,
               is_aligned(from) && (along_k ? !is_complex(from.type) : turns),
               along_k ? deep : stripes,
               along_k ? stripes : deep,
-              chunks,
               static_cast<int>(stripes * deep * to.batch_count)};
     }
   };
@@ -54,15 +54,19 @@ struct PrepareKernel {
 
   // `prepared` is from prepared_problem.
   static void launch(const Problem& prepared, const Preparation& which, const LaunchContext& context) {
-    if constexpr (Parts == 2 && !Measures) PrepareKernel<Source, Parts, true>::launch(prepared, which, context);
     const Params params = {{which.a ? Job::of(prepared.given_a, prepared.a) : Job{},
                             which.b ? Job::of(prepared.given_b, prepared.b) : Job{}}};
-    launch_threads<PrepareKernel>((int64_t{params.jobs[0].blocks} + params.jobs[1].blocks) * threads, params, context);
+    // A row's scale depends on all of it, so a cluster takes a whole stripe.
+    const int k_tiles = ceil_div(prepared.k, depth), peers = Parts != 2 || !context.overlaps ? 1
+                                                             : k_tiles < most_peers          ? k_tiles
+                                                                                             : most_peers;
+    relaunch<gemm_entry<PrepareKernel>>({dim3(params.jobs[0].blocks + params.jobs[1].blocks, peers), dim3(threads), 0,
+                                         context.stream, dim3(1, peers), context.overlaps, context.where},
+                                        params);
   }
 
   static WEFT_DEVICE void run(const Params& params) {
-    // After measuring it goes backwards, to start with what L2 still has.
-    const int block = static_cast<int>(Parts == 2 && !Measures ? gridDim.x - 1 - blockIdx.x : blockIdx.x);
+    const int block = static_cast<int>(blockIdx.x);
     const bool second = block >= params.jobs[0].blocks;
     const Job& job = params.jobs[second ? 1 : 0];
     const auto [rest, near] = job.near.divide(block - (second ? params.jobs[0].blocks : 0));
@@ -70,10 +74,10 @@ struct PrepareKernel {
     const Tile tile = {job, job.along_k ? far : near, job.along_k ? near : far, batch};
     ptx::griddepcontrol_launch_dependents();
     ptx::griddepcontrol_wait();
-    if constexpr (Measures) {
-      measure(tile);
+    if constexpr (Parts == 2) {
+      scale_and_prepare(tile);
     } else {
-      prepare(tile);
+      prepare(tile, tile.load(), [](int /*row*/) { return bf16x3_scale; });
     }
   }
 
@@ -94,11 +98,6 @@ struct PrepareKernel {
       return job.along_k ? Coord<int, int>(far, near) : Coord<int, int>(near, far);
     }
 
-    // (row, scale or chunk)
-    [[nodiscard]] WEFT_DEVICE auto facts() const {
-      return local_tile(job.facts.template matrix<float, Major::mn>(batch, job.from.rows, 1 + maximum_chunks),
-                        Shape<Int<side>, Int<1 + maximum_chunks>>{}, make_coord(stripe, _0{}));
-    }
     [[nodiscard]] WEFT_DEVICE bool has_row(int row) const { return stripe * side + row < job.from.rows; }
 
     // Past the edge are zeros.
@@ -153,39 +152,78 @@ struct PrepareKernel {
     });
   }
 
-  static WEFT_DEVICE void measure(Tile tile) {
-    __shared__ SharedArray<float, Layout<Shape<Int<side>, Int<side>>, Stride<Int<side + 1>, _1>>> storage;
-    const Tensor of_runs = storage.tensor();
-    const int chunk = tile.k_tile, row = static_cast<int>(threadIdx.x);
+  // The cluster's blocks take the stripe's tiles in turn: forwards to find each row's largest magnitude, and backwards,
+  // while the caches still have them, to split them.
+  static WEFT_DEVICE void scale_and_prepare(Tile tile) {
+    __shared__ SharedArray<float, Layout<Int<side>>> of_block, scales;
+    const int thread = static_cast<int>(threadIdx.x), peers = static_cast<int>(gridDim.y);
+    const int last = ceil_div(tile.job.from.depth, depth) - 1;
     float largest[own_runs] = {};
+    Runs runs;
     WEFT_NO_UNROLL
-    for (; tile.k_tile * depth < tile.job.from.depth; tile.k_tile += tile.job.chunks) {
-      const Runs runs = tile.load();
+    for (tile.k_tile = static_cast<int>(blockIdx.y);; tile.k_tile += peers) {
+      runs = tile.load();
       for_each_index(size(runs),
                      [&](int i) { largest[i / run_length] = fmaxf(largest[i / run_length], fabsf(runs(i))); });
+      if (tile.k_tile + peers > last) break;
     }
-    for_each_index(Int<own_runs>{}, [&](int i) { of_runs(tile.place(i)) = largest[i]; });
-    __syncthreads();
-    if (row >= side || !tile.has_row(row)) return;
-    float of_row = 0;
-    for_each_index(Int<side>{}, [&](int i) { of_row = fmaxf(of_row, of_runs(row, i)); });
-    tile.facts()(row, 1 + chunk) = of_row;
+    reduce_rows(tile, largest, of_block.tensor());
+    const float scale = row_scale(tile, largest_in_cluster(of_block.tensor(), peers));
+    if (thread < side) scales.tensor()(thread) = scale;
+    WEFT_NO_UNROLL
+    for (;; runs = tile.load()) {
+      __syncthreads();
+      prepare(tile, runs, [&](int row) { return scales.tensor()(row); });
+      if ((tile.k_tile -= peers) < 0) break;
+    }
+#if WEFT_SM >= 90
+    if (peers > 1) ptx::cluster_wait();  // the others may still be reading this block
+#endif
   }
 
-  // The power of two that brings a row's largest magnitude into [2^14, 2^15). Stores its inverse.
-  static WEFT_DEVICE float row_scale(const Tile& tile, int row) {
-    if (!tile.has_row(row)) return 1;
-    const Tensor facts = tile.facts()(row, _);
-    float largest = 0;
-    for_each_index(Int<maximum_chunks>{},
-                   [&](int i) { largest = fmaxf(largest, i < tile.job.chunks ? facts(1 + i) : 0); });
+  template <class OfRows>
+  static WEFT_DEVICE void reduce_rows(const Tile& tile, const float (&largest)[own_runs], const OfRows& of_rows) {
+    __shared__ SharedArray<float, Layout<Shape<Int<side>, Int<side>>, Stride<Int<side + 1>, _1>>> storage;
+    const Tensor of_runs = storage.tensor();
+    const int row = static_cast<int>(threadIdx.x);
+    for_each_index(Int<own_runs>{}, [&](int i) { of_runs(tile.place(i)) = largest[i]; });
+    __syncthreads();
+    if (row < side) of_rows(row) = reduce(of_runs(row, _), 0.0F, Max{});
+  }
+
+  // For the row with this thread's number, if there is one.
+  template <class OfRows>
+  static WEFT_DEVICE float largest_in_cluster(const OfRows& of_rows, [[maybe_unused]] int peers) {
+    const int row = static_cast<int>(threadIdx.x);
+    float largest = row < side ? of_rows(row) : 0;
+#if WEFT_SM >= 90
+    if (peers == 1) return largest;
+    ptx::cluster_arrive_shared();
+    ptx::cluster_wait();
+    for_each_index(Int<most_peers>{}, [&](int peer) {
+      if (row >= side || peer >= peers) return;
+      Tensor four = make_tensor<float>(_4{});
+      copy(RemoteLoad<float>{{}, peer}, local_tile(of_rows, _4{}, row / 4), four);
+      for_each_index(_4{}, [&](int i) { largest = fmaxf(largest, i == row % 4 ? four(i) : 0); });
+    });
+    __syncwarp();
+    ptx::cluster_arrive_relaxed();
+#endif
+    return largest;
+  }
+
+  // The power of two that brings the largest magnitude of this thread's row into [2^14, 2^15). Stores its inverse.
+  static WEFT_DEVICE float row_scale(const Tile& tile, float largest) {
     constexpr int bias = 127, fraction_bits = 23;
     const int exponent = min(14 - ((__float_as_int(largest) >> fraction_bits) - bias), bias - 1);
-    if (tile.k_tile == 0) facts(0) = __int_as_float((bias - exponent) << fraction_bits);
+    if (const int row = static_cast<int>(threadIdx.x); blockIdx.y == 0 && row < side && tile.has_row(row))
+      tile.job.scales.template start<float>(tile.batch)[tile.stripe * side + row] =
+          __int_as_float((bias - exponent) << fraction_bits);
     return __int_as_float((bias + exponent) << fraction_bits);
   }
 
-  static WEFT_DEVICE void prepare(const Tile& tile) {
+  template <class ScaleOf>
+  static WEFT_DEVICE void prepare(const Tile& tile, const Runs& runs, [[maybe_unused]] ScaleOf scale_of) {
     // The first rows of the squares lie side by side, or they would meet in the banks.
     constexpr int apart = turns ? own_runs : 1;
     using Rows = Shape<Int<apart>, Int<side / apart>>;
@@ -193,12 +231,6 @@ struct PrepareKernel {
     __shared__ SharedArray<Part, Layout<Shape<Rows, Int<line>>, Stride<Pitches, _1>>> storage;
     const Tensor staged = storage.tensor();
     const int thread = static_cast<int>(threadIdx.x);
-    const Runs runs = tile.load();
-    [[maybe_unused]] __shared__ float scales[side];
-    if constexpr (Parts == 2) {
-      if (thread < side) scales[thread] = row_scale(tile, thread);
-      __syncthreads();
-    }
     // (place in a run, part, row, run)
     constexpr int turn = Parts == 1 ? depth : part_run;
     const Tensor by_runs =
@@ -210,7 +242,7 @@ struct PrepareKernel {
         copy(VectorCopy<Part>{}, runs(_, i), by_runs(_, _, row, which));
       } else {
         const Tensor to = by_runs(_, _, row, which);
-        split_floats<Part, Parts>(runs(_, i), Parts == 2 ? scales[row] : bf16x3_scale, [&](int p, const auto& part) {
+        split_floats<Part, Parts>(runs(_, i), scale_of(row), [&](int p, const auto& part) {
           copy(VectorCopy<Part, run_length>{}, part, to(_, p));
         });
       }

@@ -51,25 +51,17 @@ inline AnyMatrix prepared_like(AnyMatrix x, Math math, void* data) {
   return packed_like(x, data);
 }
 
-// For Math::f16x2 each row has a scale, and then its largest magnitude in each of these chunks of K.
-inline constexpr int maximum_chunks = 16;
-inline AnyMatrix row_facts_of(const AnyMatrix& prepared) {
+// For Math::f16x2 each row has a scale.
+inline AnyMatrix row_scales_of(const AnyMatrix& prepared) {
   const int64_t rows = prepared.rows, batches = prepared.batch_count;
   const void* const data =
       prepared.data == nullptr ? nullptr : static_cast<const char*>(prepared.data) + packed_bytes(prepared);
-  return {data,
-          Type::f32,
-          Order::column,
-          rows,
-          1 + maximum_chunks,
-          rows,
-          batches,
-          batches > 1 ? rows * (1 + maximum_chunks) : 0};
+  return {data, Type::f32, Order::column, rows, 1, rows, batches, batches > 1 ? rows : 0};
 }
 
 inline size_t prepared_bytes(const AnyMatrix& x, Math math) {
   const AnyMatrix prepared = prepared_like(x, math, nullptr);
-  return packed_bytes(prepared) + (math == Math::f16x2 ? packed_bytes(row_facts_of(prepared)) : 0);
+  return packed_bytes(prepared) + (math == Math::f16x2 ? packed_bytes(row_scales_of(prepared)) : 0);
 }
 
 // Whether the kernel has the registers for block scales that differ from column to column of a tile.
@@ -120,10 +112,7 @@ inline Problem prepared_problem(const Problem& problem, Math math, const Prepara
                       x.batch_count, x.batch_stride * sides,  x.indirect};
     if (copied) read = prepared_like(x, form, workspace == nullptr ? nullptr : workspace + offset);
     read.conjugate = x.conjugate;
-    if (math == Math::f16x2) {
-      scales = row_facts_of(read);
-      scales.columns = 1;
-    }
+    if (math == Math::f16x2) scales = row_scales_of(read);
     return read;
   };
   Problem result = problem;
