@@ -2,6 +2,7 @@
 #pragma once
 
 #include "assemble.hpp"
+#include "catalogue.hpp"
 #include "triangular_schedule.hpp"
 
 namespace weft {
@@ -142,6 +143,13 @@ class BandEpilogue : public Stock {
   const BandOfSums& band_;
 };
 
+template <Config config, class Loop, class Stock>
+struct TriangularKernel
+    : KernelOf<config, Loop, BandEpilogue<config, typename Loop::Mma, Stock>, TriangularScheduler<config>> {
+  static constexpr bool is_compiled =
+      KernelOf<config, Loop, Stock, TileScheduler>::is_compiled && has_room(config, WEFT_SM);
+};
+
 template <Config config, class Formats, class Types>
 void launch_triangular_gemm(const Problem& problem, const TriangularSchedule& schedule, const BandOfSums& band,
                             const LaunchContext& context) {
@@ -149,7 +157,7 @@ void launch_triangular_gemm(const Problem& problem, const TriangularSchedule& sc
   using Mma = typename Loop::Mma;
   using Stock =
       std::conditional_t<config.persistent, WarpEpilogue<config, Mma, Types>, DirectEpilogue<config, Mma, Types>>;
-  using Kernel = KernelOf<config, Loop, BandEpilogue<config, Mma, Stock>, TriangularScheduler<config>>;
+  using Kernel = TriangularKernel<config, Loop, Stock>;
   relaunch<gemm_entry<Kernel>>({dim3(schedule.workers), dim3(Kernel::threads), sizeof(typename Kernel::Storage),
                                 context.stream, dim3(1), context.overlaps, context.where},
                                Kernel::make_params(problem, {}, schedule, nullptr, context.where, band));

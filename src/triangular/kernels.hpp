@@ -15,11 +15,12 @@ struct TileKernel {
 };
 
 inline constexpr TileKernel tile_kernels[] = {
-    {detail::persistent({128, 128, 64}), 5.6F, 700},
+    {detail::persistent({128, 128, 64}), 7, 900},
     {detail::persistent({128, 128, 32}, Math::tf32), 12, 900},
     {detail::persistent({128, 128, 32}, Math::bf16x3), 29, 900},
     {detail::multistage({128, 128, 16}, 3, true, 1, {4, 2}, Math::fma), 88, 2100},
-    {detail::multistage({128, 64, 16}, 3, true, 2, {2, 2}, Math::f64), 70, 4000},
+    {detail::multistage({128, 64, 16}, 3, true, 2, {2, 2}, Math::f64), 75, 4000},
+    {detail::multistage({128, 128, 32}, 3, true, 1, {2, 4}, Math::f64), 70, 12000},
 };
 
 template <int Index>

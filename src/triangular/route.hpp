@@ -208,7 +208,8 @@ class Router {
         (halves == 2 && needs_preparing(p.a.transposed(), config.math)))
       return;
     const int64_t across = int64_t{ceil_div(p.n * sides_of(p.a.type), config.tile.n)} * p.batches;
-    const float part = real(config.tile.n) / square_side;  // of a square, in a tile
+    const float part = real(config.tile.n) / square_side;                                   // of a square, in a tile
+    const float streaming = 0.4F * real(packed_bytes(p.a)) / device_.bytes_per_nanosecond;  // that is not hidden
     const auto waves = [&](int64_t chunks, int chunk) {
       return launch + real(ceil_div(chunks * across, sms_)) * part *
                           square(kernel, real(chunk * square_side / sides_of(p.a.type)));
@@ -222,7 +223,7 @@ class Router {
       const int64_t chunks = ChunkSchedule::chunks_in(rows, chunk);
       const float summed = real((halves * chunks + rows) * across) * part;
       route.nanoseconds = 2 * launch + pass_over(route.preparation.bytes) + waves(rows, 1) +
-                          real(halves) * waves(chunks, chunk) +
+                          real(halves) * (waves(chunks, chunk) + streaming) +
                           summing(kernel, static_cast<int64_t>(summed), route.band.pieces);
       offer(route);
     }

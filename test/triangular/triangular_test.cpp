@@ -146,6 +146,9 @@ TEST(Triangular, ManyTiles) {
                        {.m = 390, .k = 200, .batch_count = 2, .d = rows, .beta = 1, .max_sms = 5, .kernel = kernel}));
   EXPECT_TRUE(computes({Call::trmm, Triangle::upper},
                        {.m = 300, .n = 130, .batch_count = 2, .d = rows, .max_sms = 5, .kernel = kernel}));
+  // A long K takes the large tile of doubles.
+  EXPECT_TRUE(computes({Call::syrk},
+                       {.m = emulated ? 20 : 300, .k = 1700, .input = Type::f64, .max_sms = 1, .kernel = "triangle"}));
   if (emulated) return;
   for (const Type type : {Type::bf16, Type::f32, Type::f64, Type::cf32}) {
     EXPECT_TRUE(computes({Call::herk}, {.m = 2050, .k = 1030, .input = type, .beta = 1}));
