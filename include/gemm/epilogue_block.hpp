@@ -4,7 +4,7 @@
 
 #include "../atoms/mma.hpp"
 #include "../atoms/ptx/control.hpp"
-#include "../atoms/remote.hpp"
+#include "cluster_sum.hpp"
 #include "output.hpp"
 
 namespace weft {
@@ -20,44 +20,93 @@ class BlockEpilogue {
   using Target = std::remove_cvref_t<decltype(Writer::output)>;
   static constexpr bool fused = !std::is_same_v<Target, Output>;
 
+  // Whether D = alpha * sum has a path of its own, on which a thread's runs lie one below the other.
+  static constexpr bool has_plain_path =
+      !fused && std::is_same_v<Sum, float> && std::is_same_v<Writer, OutputWriter<Types>> && requires {
+        requires Types::template has_size<2> || Types::template has_size<4>;
+      } && threads % (tile_n / run) == 0 && (!transposes || threads % (tile_m / run) == 0);
+
  public:
   static constexpr bool reuses_stages = true;
 
   struct Params {
     Target output;
     int cluster_pieces;
+    Divisor shares;   // of a tile's lines: one for each block, in groups that must stay together
+    int plain_bytes;  // of an element of D, if the plain path takes this call
+    bool in_runs;
   };
   static Params make_params(const Problem& problem, const Dealing& dealing, void* /*workspace*/, Where /*where*/) {
-    return {Output::of<Types>(problem), dealing.cluster_pieces};
+    const AnyMatrix& d = problem.d;
+    const bool plain = has_plain_path && d.type <= Type::f32 && problem.beta.known_zero() &&
+                       problem.alpha.pointer == nullptr && problem.alpha.value != 0 && !d.indirect;
+    const int bytes = bytes_of(d.type);
+    const auto start = static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(d.data) / bytes);
+    return {Output::of<Types>(problem), dealing.cluster_pieces, dealing.cluster_pieces * lines_together(),
+            plain ? bytes : 0, (start | d.ld | d.batch_stride | d.line_length()) % run == 0};
   }
   template <class Call>
   static Params make_params(const Problem& /*problem*/, const Dealing& dealing, void* /*workspace*/, Where /*where*/,
                             const Call& call) {
-    return {call.fusion, dealing.cluster_pieces};
+    return {call.fusion, dealing.cluster_pieces, dealing.cluster_pieces * lines_together(), 0, false};
   }
 
   struct Storage {
     alignas(16) Sum sums[tile_m * tile_n];
   };
 
+  // What a block will write. A lone warp takes a microsecond for 300 instructions, so this is worked out while the
+  // first loads are on their way. It reads no memory.
+  struct Plan {
+    int first, end;  // this block's lines of the tile
+    int batch;
+    char* place;  // on the plain path, of this thread's first run; and the elements from there to the end of D's line
+    int room;
+  };
+  static WEFT_DEVICE Plan plan(const Params& params, const Work& work, int thread) {
+    const Target& output = params.output;
+    const bool transposed = transposes && output.transposed;
+    const auto [line, column] = corner(work, transposed);
+    const int lines = min(transposed ? tile_n : tile_m, min(work.row_end, output.lines) - line);
+    const int share =
+        lines_together() * params.shares.divide(max(lines, 0) + static_cast<int>(params.shares.value) - 1).quotient;
+    const int piece = params.shares.divide(work.piece * lines_together()).quotient;
+    Plan plan = {rank(params) * share, 0, work.batch + piece * output.piece_batches, nullptr, 0};
+    plan.end = min(plan.first + share, lines);
+    if constexpr (has_plain_path) {
+      const int down = transposed ? thread / (tile_m / run) : thread / (tile_n / run);
+      const int along = column + run * (transposed ? thread % (tile_m / run) : thread % (tile_n / run));
+      const int64_t offset = plan.batch * output.d.batch_stride + (line + plan.first + down) * output.d.ld + along;
+      plan.place =
+          ptx::opaque<false>(static_cast<char*>(const_cast<void*>(output.d.data)) + offset * params.plain_bytes);
+      plan.room = ptx::opaque(output.length - along);
+    }
+    return {ptx::opaque(plan.first), ptx::opaque(plan.end), plan.batch, plan.place, plan.room};
+  }
+
   WEFT_DEVICE BlockEpilogue(const Params& params, Storage& storage, int thread)
-      : writer_(params.output), storage_(storage), peers_(params.cluster_pieces), thread_(thread) {}
+      : params_(params), writer_(params.output), storage_(storage), peers_(params.cluster_pieces), thread_(thread) {}
 
   template <class Accumulator>
   WEFT_DEVICE void store(const Work& work, const Accumulator& accumulator) {
+    store(work, accumulator, plan(params_, work, thread_));
+  }
+  template <class Accumulator>
+  WEFT_DEVICE void store(const Work& work, const Accumulator& accumulator, const Plan& plan) {
     const auto slice = Mma::get_slice(thread_);
     sync();  // every warp has left the stages
     if constexpr (transposes) {
       if (writer_.output.transposed) {
         const Tensor staged = make_tensor(make_smem_ptr(storage_.sums), StagedSums<tile_n, tile_m>{});
         copy(accumulator, slice.partition_C(select<1, 0>(staged)));
-        return write(staged, {work.n * tile_n, work.m * tile_m}, work);
+        return write(staged, corner(work, true), plan);
       }
     }
     const Tensor staged = make_tensor(make_smem_ptr(storage_.sums), StagedSums<tile_m, tile_n>{});
     copy(VectorCopy<Sum, 2>{}, accumulator, slice.partition_C(staged));
-    write(staged, {work.row_shift + work.m * tile_m, work.n * tile_n}, work);
+    write(staged, corner(work, false), plan);
   }
+  WEFT_DEVICE Plan plan(const Work& work) const { return plan(params_, work, thread_); }
 
   WEFT_DEVICE bool advance([[maybe_unused]] const Work& work, bool /*all*/) {
     if constexpr (fused) {
@@ -72,7 +121,7 @@ class BlockEpilogue {
  private:
   WEFT_DEVICE void sync() const { ptx::named_barrier_sync(1, threads); }
 
-  static WEFT_DEVICE constexpr int lines_together() {
+  static WEFT_HOST_DEVICE constexpr int lines_together() {
     if constexpr (fused) {
       return Writer::lines_together;
     } else {
@@ -80,65 +129,77 @@ class BlockEpilogue {
     }
   }
 
+  static WEFT_DEVICE int rank([[maybe_unused]] const Params& params) {
+#if WEFT_SM >= 90
+    if (params.cluster_pieces > 1) return static_cast<int>(ptx::cluster_rank());
+#endif
+    return 0;
+  }
+
+  static WEFT_DEVICE Coord<int, int> corner(const Work& work, bool transposed) {
+    if (transposed) return {work.n * tile_n, work.m * tile_m};
+    return {work.row_shift + work.m * tile_m, work.n * tile_n};
+  }
+
   template <class Staged>
-  WEFT_DEVICE void write(const Staged& staged, Coord<int, int> corner, const Work& work) {
-    int first = 0;
-    int end = size<0>(staged);
-    if (work.row_end != Work{}.row_end) end = min(end, work.row_end - get<0>(corner));
-    int batch = work.batch + work.piece * writer_.output.piece_batches;
+  WEFT_DEVICE void write(const Staged& staged, Coord<int, int> corner, const Plan& plan) {
+    const StagedRuns<Staged> runs = {staged};
+    const int first = plan.first * runs.per_line + thread_, end = plan.end * runs.per_line;
+    const bool plain = has_plain_path && params_.plain_bytes != 0;
 #if WEFT_SM >= 90
     if (peers_ > 1) {
-      const int rank = static_cast<int>(ptx::cluster_rank());
-      const int room = writer_.output.lines - get<0>(corner);
-      const int lines = room < end ? room : end;
-      constexpr int together = lines_together();
-      const int share = together * ceil_div(lines, together * peers_);
-      first = rank * share;
-      end = first + share < lines ? first + share : lines;
-      batch = work.batch + work.piece / peers_ * writer_.output.piece_batches;
       ptx::cluster_arrive_shared();
       ptx::cluster_wait();
-      if (first < end) sum_over_cluster(shifted(staged, make_coord(first, _0{})), end - first);
+      sum_over_cluster<threads>(runs, first, end, peers_, rank(params_));
+      __syncwarp();
       ptx::cluster_arrive_relaxed();
     }
 #endif
-    sync();
-    writer_.template write<threads>(staged, corner, first, end, batch, thread_);
+    if (!plain || peers_ == 1) sync();  // or else each thread writes the runs that it has summed
+    if (!plain) {
+      writer_.template write<threads>(staged, corner, plan.first, plan.end, plan.batch, thread_);
+    } else if constexpr (has_plain_path) {
+      write_plain(runs, first, end, plan);
+    }
 #if WEFT_SM >= 90
+    __syncwarp();
     if (peers_ > 1) ptx::cluster_wait();  // the others may still be reading this block
 #endif
   }
 
-  // Replaces the first `lines` with their sums over the cluster. No other block reads them.
-  template <class Staged>
-  WEFT_DEVICE void sum_over_cluster(const Staged& staged, int lines) const {
-    constexpr int length = decltype(size<1>(staged))::value;
-    // A small tile has few lines for each block, so it gets its loads in flight from more peers at once.
-    constexpr bool small = tile_m * tile_n <= 32 * threads;
-    constexpr int together = small ? 8 : 2;
-    const Slabs<threads, run, small ? 8 * threads / length : decltype(size<0>(staged))::value, length> slabs = {
-        {lines, length}, thread_};
-    WEFT_NO_UNROLL
-    for (int slab = 0; slab < slabs.count(); ++slab) {
-      const Tensor own = slabs.share(staged, slab);
-      const auto wanted = slabs.predicate(slab);
-      Tensor sums = make_fragment_like(own);
-      clear(sums);
-      WEFT_NO_UNROLL
-      for (int peer = 0; peer < peers_; peer += together) {
-        decltype(sums) terms[together];
-        WEFT_UNROLL
-        for (int i = 0; i < together; ++i) {
-          clear(terms[i]);
-          copy_if(RemoteLoad<Sum>{{}, peer + i}, [&](int j) { return peer + i < peers_ && wanted(j); }, own, terms[i]);
+  template <class Runs>
+  WEFT_DEVICE void write_plain(const Runs& runs, int first, int end, const Plan& plan) const {
+    constexpr int each = ceil_div(tile_m * tile_n, run * threads), together = each < 4 ? each : 4;
+    if (plan.room <= 0) return;
+    Types::visit(params_.output.type, [&]<class Type>(Type) WEFT_INLINE {
+      using T = typename Type::Element;
+      if constexpr (type_of<T> <= weft::Type::f32) {
+        const int64_t step = params_.output.d.ld * (threads / Runs::per_line);
+        T* place = reinterpret_cast<T*>(plan.place);
+        WEFT_NO_UNROLL
+        for (int start = first; start < end; start += together * threads, place += together * step) {
+          Tensor sums = make_tensor<float>(Shape<Int<run>, Int<together>>{});
+          Tensor results = make_fragment_like<T>(sums);
+          clear(sums);
+          const auto wanted = [&](int i) { return i == 0 || start + i * threads < end; };
+          for_each_index(Int<together>{}, [&](int i) {
+            if (wanted(i)) copy(VectorCopy<float>{}, runs(start + i * threads), sums(_, i));
+          });
+          transform(sums, sums, [&](float sum) { return writer_.alpha * sum; });
+          convert(sums, results);
+          const Tensor d =
+              make_tensor(make_gmem_ptr(place), make_shape(Int<run>{}, Int<together>{}), make_stride(_1{}, step));
+          if (params_.in_runs) {
+            copy_if(VectorCopy<T, run>{}, [&](int i) { return wanted(i / run); }, results, d);
+          } else {
+            copy_if([&](int i) { return wanted(i / run) && i % run < plan.room; }, results, d);
+          }
         }
-        WEFT_UNROLL
-        for (int i = 0; i < together; ++i) axpby(Sum{1}, terms[i], Sum{1}, sums);
       }
-      copy_if(VectorCopy<Sum>{}, wanted, sums, own);
-    }
+    });
   }
 
+  const Params& params_;
   const Writer writer_;
   Storage& storage_;
   const int peers_;

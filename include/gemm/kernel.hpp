@@ -3,6 +3,7 @@
 // A kernel is a struct with `threads`, `blocks_per_sm`, `is_compiled`, Params, make_params, Storage and run.
 #pragma once
 
+#include "../atoms/ptx/control.hpp"
 #include "../atoms/relaunch.hpp"
 #include "../tensor/tensor.hpp"
 #include "launch_context.hpp"
@@ -38,6 +39,20 @@ struct StagesAndEpilogue<Stages, Epilogue, true> {
     typename Epilogue::Storage epilogue;
   };
 };
+
+// Whether the epilogue's plan is made before the mainloop. A large tile has no registers to keep it in.
+template <Config config, class Epilogue>
+inline constexpr bool plans_ahead =
+    requires { typename Epilogue::Plan; } &&
+    config.tile.m * config.tile.n <=
+        (config.mainloop == Mainloop::multistage || is_promoted(config.math) ? 64 * 64 : 128 * 128);
+
+// Before its own wait, a kernel lets the next one start only if it is small: several larger ones would pile up, and get
+// uneven shares of the SMs.
+WEFT_DEVICE void launch_dependents_early() {
+  constexpr int few_blocks = 16;
+  if (gridDim.x <= few_blocks) ptx::griddepcontrol_launch_dependents();
+}
 
 // Built for an architecture that cannot run it, a kernel is empty and allows one thread, which the host can see.
 template <class Kernel>

@@ -19,8 +19,15 @@ struct TileByTile {
   static WEFT_DEVICE void run(Scheduler& scheduler, Consumer& /*consumer*/, Epilogue& epilogue, Multiply multiply) {
     for (Work work; scheduler.next(work);) {
       Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
-      multiply(work, accumulator, [&](bool last) { return epilogue.advance(work, last); });
-      epilogue.store(work, accumulator);
+      const auto finish = [&](const auto&... plan) WEFT_INLINE {
+        multiply(work, accumulator, [&](bool last) { return epilogue.advance(work, last); });
+        epilogue.store(work, accumulator, plan...);
+      };
+      if constexpr (plans_ahead<config, Epilogue>) {
+        finish(epilogue.plan(work));
+      } else {
+        finish();
+      }
       if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
     }
   }

@@ -21,12 +21,24 @@ struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     Scheduler scheduler(params.scheduler);
     Work work;
     bool busy = scheduler.next(work);
-    ptx::griddepcontrol_wait();
-    ptx::griddepcontrol_launch_dependents();
-    while (busy) {
+    launch_dependents_early();
+    if constexpr (WEFT_SM >= 90 && requires { MainloopT::prefetch(params.mainloop, work); }) {
+      if (busy) MainloopT::prefetch(params.mainloop, work);
+    }
+    const auto finish = [&](const auto&... plan) WEFT_INLINE {
+      ptx::griddepcontrol_wait();
+      ptx::griddepcontrol_launch_dependents();
       Tensor accumulator = MainloopT::Mma::make_accumulator(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
       MainloopT::multiply(params.mainloop, storage.stages, work, accumulator, ptx::opaque(thread));
-      Epilogue(params.epilogue, storage.epilogue, ptx::opaque(thread)).store(work, accumulator);
+      Epilogue(params.epilogue, storage.epilogue, ptx::opaque(thread)).store(work, accumulator, plan...);
+    };
+    if (!busy) ptx::griddepcontrol_wait();
+    while (busy) {
+      if constexpr (plans_ahead<config, Epilogue>) {
+        finish(Epilogue::plan(params.epilogue, work, ptx::opaque(thread)));
+      } else {
+        finish();
+      }
       busy = scheduler.next(work);
       if (busy) __syncthreads();  // the epilogue has left the stages
     }

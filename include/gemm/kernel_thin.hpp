@@ -8,6 +8,7 @@
 #include "../tensor/reduce.hpp"
 #include "kernel.hpp"
 #include "operand.hpp"
+#include "prefetch.hpp"
 #include "thin_sizes.hpp"
 
 namespace weft {
@@ -69,8 +70,7 @@ struct ThinKernel {
                            static_cast<uint32_t>(tiles)};
     const int clusters =
         dealing.resident_blocks > 0 && dealing.resident_blocks < tiles ? dealing.resident_blocks : tiles;
-    weft::launch(
-        gemm_entry<ThinKernel>,
+    relaunch<gemm_entry<ThinKernel>>(
         {dim3(clusters, blocks), dim3(threads), 0, context.stream, dim3(1, blocks), context.overlaps, context.where},
         params);
   }
@@ -112,25 +112,10 @@ struct ThinKernel {
   }
 
  private:
-  // Starts up to 64 KiB of a block's rows and range of K on their way into L2. That reads nothing, so it need not wait
-  // for the previous kernel, unless the address itself must be read.
+  // Up to 64 KiB, unless the address itself must be read.
   static WEFT_DEVICE void prefetch(const Strided& operand, int batch, int row, int rows, int begin, int end) {
-    if (operand.operand.indirect || begin >= end) return;
-    constexpr int line = 128 / sizeof(T);
-    const Tensor matrix = operand.template matrix<const T>(batch);
-    const bool along_k = stride<1>(matrix) == 1;
-    rows = min(rows, size<0>(matrix) - row);
-    const int length = along_k ? end - begin : rows, count = along_k ? rows : end - begin;
-    // Threads go across the operand's lines first, in a power of two.
-    const int log_count = 32 - __clz(count - 1);
-    WEFT_NO_UNROLL
-    for (int i = static_cast<int>(threadIdx.x); i < 2 * threads; i += threads) {
-      const int across = i & static_cast<int>((1U << log_count) - 1), along = (i >> log_count) * line;
-      if (along >= length + (length > line ? line - 1 : 0)) return;
-      const int place = min(along, length - 1);
-      if (across < count)
-        ptx::prefetch_to_l2(&matrix(row + (along_k ? across : place), begin + (along_k ? place : across)));
-    }
+    if (!operand.operand.indirect)
+      prefetch_block(operand.template matrix<const T>(batch), row, rows, begin, end, 2 * threads, threads);
   }
 
   // Count rows of an operand. Past the edge they repeat the last one, which needs no test in the loop.

@@ -46,8 +46,8 @@ struct TinyKernel {
   }
 
   static WEFT_DEVICE void run(const Params& params) {
-    ptx::griddepcontrol_wait();
-    ptx::griddepcontrol_launch_dependents();
+    launch_dependents_early();
+    if (params.a.indirect || params.b.indirect) ptx::griddepcontrol_wait();
     WEFT_NO_UNROLL
     for (uint32_t index = blockIdx.x * threads + threadIdx.x; index < params.count; index += gridDim.x * threads) {
       const auto along_n = params.blocks_n.divide(static_cast<int>(index >> params.log_pieces));
@@ -59,7 +59,7 @@ struct TinyKernel {
  private:
   static WEFT_DEVICE void compute(const Params& params, int m, int n, int batch) {
     const Output& output = params.output;
-    const float alpha = output.alpha.load(), beta = output.beta.load();
+    float alpha = 0, beta = 0;
     Tensor sums = make_tensor<float>(Block{});  // (n, m), as D lies in memory
     clear(sums);
     const int pieces = 1 << params.log_pieces, piece = static_cast<int>(threadIdx.x) & (pieces - 1);
@@ -70,6 +70,10 @@ struct TinyKernel {
       const Blocks<const T, B::major> b(params.b, batch, output.length, params.k);
       a.prefetch(thread_in_problem);
       b.prefetch(thread_in_problem);
+      ptx::griddepcontrol_wait();
+      ptx::griddepcontrol_launch_dependents();
+      alpha = output.alpha.load();
+      beta = output.beta.load();
       with_run_length(a.in_vectors && b.in_vectors, [&](auto run) WEFT_INLINE {
         WEFT_NO_UNROLL
         for (int k = piece; k * side < params.k && alpha != 0; k += pieces) {
@@ -140,7 +144,7 @@ struct TinyKernel {
         : matrix(operand.matrix<U, major>(batch, rows, columns)),
           in_vectors(operand.aligned_to<U>(side, batch) && (major == Major::k ? columns : rows) % side == 0) {}
 
-    // Each thread of a problem asks for one line, so that the steps along K do not each wait for memory.
+    // Each thread of a problem asks for one line, while the previous kernel runs.
     WEFT_DEVICE void prefetch(int thread) const {
       const int64_t offset = int64_t{thread} * (128 / sizeof(U));
       if (offset <= matrix.layout()(size<0>(matrix) - 1, size<1>(matrix) - 1))

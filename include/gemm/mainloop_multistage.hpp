@@ -5,6 +5,7 @@
 
 #include "multistage_side.hpp"
 #include "multistage_sums.hpp"
+#include "prefetch.hpp"
 
 namespace weft {
 
@@ -52,10 +53,35 @@ struct MultistageMainloop {
     int m, n, k;  // k counts the elements of a row
     Formats format;
     Promotion<config.math> promotion;
+    bool a_along_k, b_along_k;
   };
   static Params make_params(const Problem& p, const Dealing& /*dealing*/, Where /*where*/) {
     const int length = parts > 1 ? static_cast<int>(p.a.columns) : config.math == Math::int4 ? ceil_div(p.k, 2) : p.k;
-    return {Operand::of(p.a), Operand::of(p.b), p.m, p.n, length, Formats::of(p), Promotion<config.math>::of(p)};
+    return {Operand::of(p.a),
+            Operand::of(p.b),
+            p.m,
+            p.n,
+            length,
+            Formats::of(p),
+            Promotion<config.math>::of(p),
+            p.a.order == Order::row,
+            p.b.order == Order::row};
+  }
+
+  // Starts the first k-tiles into L2. Of the blocks that need a tile only one asks, and only the first blocks to start.
+  static WEFT_DEVICE void prefetch(const Params& params, const Work& work) {
+    constexpr int most_blocks = 1024, threads = Mma::thread_count;
+    if (blockIdx.x >= most_blocks || params.a.indirect || params.b.indirect) return;
+    const int begin = work.k_begin * depth,
+              end = min(params.k, min(work.k_end, work.k_begin + (asynchronous ? stages : 2)) * depth);
+    const auto side = [&](const Operand& x, bool along_k, int extent, int tile, int rows) WEFT_INLINE {
+      const auto strides = along_k ? make_stride(x.ld, int64_t{1}) : make_stride(int64_t{1}, x.ld);
+      prefetch_block(
+          make_tensor(make_gmem_ptr(x.start<const Stored>(work.batch)), make_shape(extent, params.k), strides),
+          tile * rows, rows, begin, end, 2 * threads, threads);
+    };
+    if (work.n == 0) side(params.a, params.a_along_k, params.m, work.m, tile_m);
+    if (work.m == 0) side(params.b, params.b_along_k, params.n, work.n, tile_n);
   }
 
   // accumulator += the product over the work's range of K
@@ -201,11 +227,19 @@ struct MultistageMainloop {
     } else {
       WEFT_NO_UNROLL
       for (int k_tile = work.k_begin, stage = 0;; ++k_tile, stage ^= 1) {
-        typename A::Waiting a_waiting;
-        typename B::Waiting b_waiting;
+        // Left unwritten on any path, their registers would be reserved through the whole kernel.
+        typename A::Waiting a_waiting = {};
+        typename B::Waiting b_waiting = {};
         if (k_tile < work.k_end) {
           a.template fetch<false>(k_tile, a_waiting);
           b.template fetch<false>(k_tile, b_waiting);
+          if constexpr (requires {
+                          a.prefetch(k_tile);
+                          b.prefetch(k_tile);
+                        }) {
+            if (work.n == 0) a.prefetch(k_tile + 2);
+            if (work.m == 0) b.prefetch(k_tile + 2);
+          }
         }
         if (k_tile > work.k_begin) {
           WEFT_UNROLL

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../atoms/cp_async.hpp"
-#include "../atoms/unaligned.hpp"
 #include "multistage_atoms.hpp"
 
 namespace weft {
@@ -29,9 +28,10 @@ class MultistageSide {
   static constexpr bool asynchronous = loads_asynchronously(config);
   static constexpr int contiguous = M == Major::k ? 1 : 0;
   static constexpr bool transposes = Atoms::staged_major(M) != M;
-  static constexpr bool realigns = !config.aligned && sizeof(T) == 2;
+  // Single elements mind no alignment and no edge. A warp takes neighbours, and so memory sees whole lines.
+  static constexpr bool by_elements = !config.aligned && sizeof(T) == 2;
   static_assert(config.aligned || sizeof(T) > 1, "weft: 8-bit and 4-bit operands must be aligned");
-  static constexpr int run = realigns || (config.aligned && !transposes) ? 16 / sizeof(T) : 1;
+  static constexpr int run = config.aligned && !transposes ? 16 / sizeof(T) : 1;
   using Atom = std::conditional_t<asynchronous, CpAsync<T, run>, VectorCopy<T, run>>;
   using Runs = Int<Rows * Depth / (threads * run)>;
 
@@ -43,18 +43,18 @@ class MultistageSide {
   // Only a few threads take neighbouring runs of a line, unless there are too few lines. A thread's further runs are
   // then mostly in the same line, and need no address of their own. More would meet in the banks when transposing.
   static constexpr int lines = M == Major::k ? Rows : Depth, length = Rows * Depth / lines;
-  static constexpr int few = transposes && Depth % 16 == 0 ? 16 : 8;
+  static constexpr int few = by_elements ? 32 : transposes && Depth % 16 == 0 ? 16 : 8;
   static constexpr int along = threads > few* lines ? threads / lines : few;
   static constexpr bool is_narrowed =
-      (run > 1 || transposes) && length % (along * run) == 0 && lines % (threads / along) == 0;
+      (run > 1 || transposes || by_elements) && length % (along * run) == 0 && lines % (threads / along) == 0;
   using Width = Int<is_narrowed ? along * run : length>;
   using Patch = std::conditional_t<M == Major::k, Shape<Int<Rows>, Width>, Shape<Width, Int<Depth>>>;
   using Copy = decltype(make_coalesced_copy<threads, contiguous>(Atom{}, Patch{}));
 
  public:
   // The stage in flight, if it passes through registers.
-  using Waiting =
-      std::conditional_t<realigns, UnalignedRun<T>[Runs::value], decltype(make_tensor<T>(Int<Runs::value * run>{}))>;
+  // Packing two elements into a register would wait for their loads.
+  using Waiting = decltype(make_tensor<std::conditional_t<by_elements, uint32_t, T>>(Int<Runs::value * run>{}));
 
   WEFT_DEVICE MultistageSide(const Global& global, void* memory, int tile, int thread)
       : global_(global), memory_(static_cast<T*>(memory)), tile_(tile), thread_(thread) {}
@@ -97,13 +97,39 @@ class MultistageSide {
       const auto bounds =
           make_shape(get<0>(extent) - (contiguous == 0 ? cut : 0), get<1>(extent) - (contiguous == 1 ? cut : 0));
       copy_padded(Copy{}, from, slice.partition_D(staged())(_, _, _, to), coords, bounds);
-    } else if constexpr (realigns) {
-      for_each_index(Runs{}, [&](int i) {
-        const auto at = coords(i * run);
-        to[i].load(&from(i * run), get<contiguous>(at), room_from(at));
+    } else if constexpr (by_elements) {
+      for_each_index(size<2 - contiguous>(from), [&](int line) WEFT_INLINE {
+        const auto at = [&](int place) {
+          return contiguous == 1 ? make_coord(0, line, place) : make_coord(0, place, line);
+        };
+        const auto first = coords(at(0));
+        const int room = get<1 - contiguous>(first) < get<1 - contiguous>(extent)
+                             ? get<contiguous>(extent) - get<contiguous>(first)
+                             : 0;
+        const auto* const start = ptx::opaque<false>(reinterpret_cast<const std::uint16_t*>(&from(at(0))));
+        for_each_index(size<1 + contiguous>(from), [&](int place) {
+          const int offset = place * get<contiguous>(typename Copy::Tile{});
+          to(make_layout(from.shape())(at(place))) = offset < room ? start[offset] : 0;
+        });
       });
     } else {
       copy_padded(Copy{}, from, to, coords, extent);
+    }
+  }
+
+  // An SM has room for only so many loads on their way, whatever their size. Small ones must therefore come from L2.
+  WEFT_DEVICE void prefetch(int k_tile) const {
+    constexpr int cache_line = 128 / sizeof(T);
+    if constexpr (by_elements && Rows >= cache_line) {
+      for_each_index(Int<ceil_div(Rows * Depth / cache_line, threads)>{}, [&](int i) {
+        const auto [part, line] =
+            idx2crd(ptx::opaque(thread_) + i * threads, Shape<Int<ceil_div(length, cache_line)>, Int<1 << 20>>{});
+        const int place = part * cache_line;
+        const auto at = make_coord(tile_ * Rows + (contiguous == 0 ? place : line),
+                                   k_tile * Depth + (contiguous == 0 ? line : place));
+        if (line < lines && elem_less(at, make_shape(size<0>(global_), size<1>(global_))))
+          ptx::prefetch_to_l2(&global_(at));
+      });
     }
   }
 
@@ -124,8 +150,9 @@ class MultistageSide {
 
   WEFT_DEVICE void land(const Waiting& waiting, int stage) const {
     const Tensor to = Copy::get_slice(thread_).partition_D(staged())(_, _, _, stage);
-    if constexpr (realigns) {
-      for_each_index(Runs{}, [&](int i) { waiting[i].store(&to(i * run)); });
+    if constexpr (by_elements) {
+      for_each_index(Runs{},
+                     [&](int i) { reinterpret_cast<std::uint16_t&>(to(i)) = static_cast<std::uint16_t>(waiting(i)); });
     } else {
       copy(Copy{}, waiting, to);
     }
@@ -141,13 +168,6 @@ class MultistageSide {
   [[nodiscard]] WEFT_DEVICE int short_run_in_corner(int k_tile) const {
     const bool corner = (tile_ + 1) * Rows >= size<0>(global_) && (k_tile + 1) * Depth >= size<1>(global_);
     return corner ? size<contiguous>(global_) & (run - 1) : 0;
-  }
-
-  // Elements from a coordinate to the end of its line; not positive if it is outside.
-  template <class At>
-  [[nodiscard]] WEFT_DEVICE int room_from(const At& at) const {
-    return get<1 - contiguous>(at) < size<1 - contiguous>(global_) ? size<contiguous>(global_) - get<contiguous>(at)
-                                                                   : 0;
   }
 
   Global global_;
