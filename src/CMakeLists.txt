@@ -45,5 +45,5 @@ namespace weft::library {
 endfunction()
 
 # The source checks this count against include/gemm/catalogue.hpp.
-weft_add_numbered_kernels(catalogue_kernel.cu compiled_kernel 57)
+weft_add_numbered_kernels(catalogue_kernel.cu compiled_kernel 61)
 weft_add_subdirectories("src/*")

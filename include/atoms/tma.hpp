@@ -91,7 +91,8 @@ struct TmaTile {
   // Modes 0 and 1 of `global` are tiled; up to three more pick a matrix. `shares` is the Multicast's `blocks`.
   template <AnyTensor G>
   // The return type is deduced so that nvcc instantiates this at once, and its errors name the user's line.
-  static auto encode(const G& global, int shares = 1, Where where = {}, int l2_promotion_bytes = 128) {
+  static auto encode(const G& global, int shares = 1, Where where = {}, int l2_promotion_bytes = 128,
+                     int box_lines = lines) {
     constexpr int rank = rank_of<G>;
     static_assert(rank >= 2 && rank <= 5 && decltype(depth(global.layout()))::value == 1,
                   "weft: TMA takes a flat tensor of 2 to 5 modes");
@@ -108,7 +109,7 @@ struct TmaTile {
        ...);
     }(detail::IndicesBelow<rank>{});
     description.box[0] = line;
-    description.box[1] = lines / shares;
+    description.box[1] = box_lines / shares;
     description.swizzle_bytes = W::bits == 0 ? 0 : 16 << W::bits;
     description.rounds_to_tf32 = std::is_same_v<T, tf32>;
     description.l2_promotion_bytes = l2_promotion_bytes;

@@ -30,9 +30,8 @@ using FormatsOr =
 
 namespace detail {
 
-template <Config config, class Formats, class Types, class Scheduler>
+template <Config config, class Types, class Scheduler, class Loop>
 auto assemble() {
-  using Loop = MainloopFor<config, Formats>;
   using Mma = typename Loop::Mma;
   if constexpr (config.persistent) {
     return KernelOf<config, Loop, WarpEpilogue<config, Mma, Types>, Scheduler>{};
@@ -46,7 +45,8 @@ auto assemble() {
 }  // namespace detail
 
 // Types is the OneOf OfType of D, 16-bit ones first.
-template <Config config, class Formats, class Types, class Scheduler = TileScheduler>
-using KernelFor = decltype(detail::assemble<config, Formats, Types, Scheduler>());
+template <Config config, class Formats, class Types, class Scheduler = TileScheduler,
+          class Loop = MainloopFor<config, Formats>>
+using KernelFor = decltype(detail::assemble<config, Types, Scheduler, Loop>());
 
 }  // namespace weft

@@ -40,6 +40,7 @@ inline constexpr Config catalogue[] = {
     detail::one_tile({64, 128, 64}, 2),
     detail::one_tile({64, 64, 128}, 1),
     detail::one_tile({64, 64, 64}, 2),
+    detail::one_tile({64, 48, 128}, 1),
     detail::one_tile({64, 32, 128}, 1),
     detail::one_tile({64, 32, 128}, 2),
     detail::one_tile({64, 16, 128}, 2),
@@ -49,9 +50,12 @@ inline constexpr Config catalogue[] = {
     detail::multistage({32, 32, 64}, 4, true, 4),
     detail::multistage({32, 32, 32}, 2, true, 16, {1, 1}),
     detail::multistage({16, 16, 32}, 2, true, 24, {1, 1}),
+    detail::multistage({128, 64, 64}, 2, false, 2, {4, 2}),
+    detail::multistage({128, 32, 64}, 2, false, 2, {8, 1}),
     detail::multistage({64, 64, 64}, 2, false, 2, {4, 2}),
     detail::multistage({64, 16, 128}, 2, false, 2, {4, 2}),
-    detail::multistage({32, 32, 128}, 2, false, 2, {2, 4}),
+    detail::multistage({32, 32, 64}, 2, false, 3, {2, 4}),
+    detail::multistage({32, 16, 32}, 2, false, 6, {2, 2}),
     detail::multistage({16, 16, 32}, 2, false, 16, {1, 1}),
     detail::persistent({128, 256, 128}, Math::fp8),
     detail::persistent({128, 128, 128}, Math::fp8),
@@ -97,6 +101,11 @@ constexpr bool has_stream_k(const Config& config) {
   if (config.math == Math::fma) return config.tile.n == 256;
   if (config.math == Math::f64) return config.tile.n == 128;
   return config.persistent && config.tile.n == 256 && !is_promoted(config.math);
+}
+
+// Smaller stages are loaded too often for the slower loop that spares tiles at the edge their zeros.
+constexpr bool trims_edges(const Config& config) {
+  return config.mainloop == Mainloop::tma_wgmma && wgmma_stage_bytes(config) >= 28 << 10;
 }
 
 // To within the kilobyte that holds the barriers.

@@ -21,7 +21,7 @@ struct Config {
   Dims warps = {};         // that multiply, along m and n; wgmma takes them in fours along m
   int cluster = 0;         // tma_wgmma: blocks along m that share their loads of B
   bool persistent = true;  // tma_wgmma: a block takes tile after tile, storing one while it multiplies the next
-  bool aligned = true;     // multistage: A and B are aligned to 16 bytes; if not, they are realigned in registers
+  bool aligned = true;     // multistage: A and B are aligned to 16 bytes; if not, they are loaded element by element
   int blocks_per_sm = 1;   // to leave registers for
   Precision precision = Precision::standard;
   Math math = Math::half;       // follows from the types and the precision
@@ -37,7 +37,8 @@ inline constexpr int staging_bytes_per_warp = 4096;
 // Swapping A and B pays only to put a few rows of D on a narrow n, or to take B through registers. So only such kernels
 // carry the code for it.
 WEFT_HOST_DEVICE constexpr bool takes_transposed(const Config& config) {
-  return config.a_in_registers || (!config.persistent && config.tile.n <= 32 && config.tile.m > config.tile.n);
+  return config.a_in_registers ||
+         (!config.persistent && (config.tile.n <= 32 || !config.aligned) && config.tile.m > config.tile.n);
 }
 
 // Of one row of a stage.

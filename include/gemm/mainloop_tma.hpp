@@ -96,7 +96,7 @@ struct TmaMainloop {
   using SideB = Side<typename F::ElementB, F::b, tile_n>;
 
   // What memory can deliver in the gap between two kernels.
-  static constexpr size_t prefetched_bytes = 7 << 20;
+  static constexpr size_t prefetched_bytes = 5 << 20;
   static constexpr uint32_t stage_bytes = wgmma_stage_bytes(config);
 
   struct Storage {
@@ -108,8 +108,8 @@ struct TmaMainloop {
     ptx::TensorMap a, b;
     Formats format;
     int cluster_m, cluster_n;
-    int rows, columns;               // of clusters
-    int prefetched_a, prefetched_b;  // k-tiles
+    int rows, columns;  // of clusters
+    int prefetched;     // k-tiles
     Promotion<math> promotion;
     int compensates;  // 0 or 1
 
@@ -125,13 +125,12 @@ struct TmaMainloop {
     params.cluster_n = dealing.cluster_n;
     params.rows = ceil_div(p.m, tile_m * dealing.cluster_m);
     params.columns = ceil_div(p.n, tile_n * dealing.cluster_n);
-    // Blocks that share SMs with the previous kernel start well before it ends. Others start as it ends, and there
-    // a prefetch only gets in the way when many blocks load the same tile.
-    const bool early = config.blocks_per_sm > 1;
+    // Deep prefetches pay where memory is the limit. Elsewhere they only hold up the first loads.
+    const int narrow = p.m < p.n ? p.m : p.n;
+    const int64_t bytes = int64_t{prefetched_bytes} * 128 / (narrow < 128 ? 128 : narrow < 768 ? narrow : 768);
     const int64_t lines = (int64_t{p.m} + p.n) * p.batches * dealing.cluster_pieces * dealing.global_pieces;
-    const int depth = static_cast<int>(ceil_div(prefetched_bytes, lines * tile_k * sizeof(AnyElement)));
-    params.prefetched_a = early || params.columns <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
-    params.prefetched_b = early || params.rows <= 2 ? (depth < 2 * stages ? depth : 2 * stages) : 0;
+    const int64_t depth = ceil_div(bytes, lines * tile_k * int64_t{sizeof(AnyElement)});
+    params.prefetched = static_cast<int>(depth < 2 * stages ? depth : 2 * stages);
     if (!p.has_product()) return params;
     const auto encode = [&]<class S>(S, const AnyMatrix& x, int rows, int shares) {
       return S::Tma::encode(
@@ -157,18 +156,18 @@ struct TmaMainloop {
   template <class Sides = TmaMainloop>
   static WEFT_DEVICE void prefetch(const typename Sides::Params& params, typename Sides::Storage& storage,
                                    const Work& work) {
-    const auto end = [&](int depth) { return work.k_begin + depth < work.k_end ? work.k_begin + depth : work.k_end; };
+    const int end = min(work.k_begin + params.prefetched, work.k_end);
     const auto fetch = []<class S>(S, const auto& map, Multicast share, auto from, auto to) {
       copy(TmaPrefetch<typename S::Tma>{map, share}, from, to);
     };
     WEFT_NO_UNROLL
-    for (int k = work.k_begin + (params.cluster_n > 1 ? work.n / params.cluster_n : work.n);
-         k < end(params.prefetched_a); k += params.columns) {
+    for (int k = work.k_begin + (params.cluster_n > 1 ? work.n / params.cluster_n : work.n); k < end;
+         k += params.columns) {
       Sides::with_a(params, storage, work, k, 0, fetch);
     }
     WEFT_NO_UNROLL
-    for (int k = work.k_begin + (params.cluster_m > 1 ? work.m / params.cluster_m : work.m);
-         k < end(params.prefetched_b); k += params.rows) {
+    for (int k = work.k_begin + (params.cluster_m > 1 ? work.m / params.cluster_m : work.m); k < end;
+         k += params.rows) {
       Sides::with_b(params, storage, work, k, 0, fetch);
     }
   }

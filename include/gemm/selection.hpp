@@ -45,7 +45,8 @@ struct Constraints {
   int split_k = 0;
   const Variant* variant = nullptr;
   size_t workspace_bytes = SIZE_MAX;
-  uint64_t finishers = ~uint64_t{0};  // a bit for each kernel that may write D; the others may only leave sums
+  // A bit for each kernel that may write D, the last for all later ones. The others may only leave sums.
+  uint64_t finishers = ~uint64_t{0};
 };
 
 // The size of the operands, but at least 32 MiB and what their prepared copies take, and less than the repacking
@@ -154,15 +155,16 @@ class Chooser {
     }
   }
 
+  // Flattened, so that all that depends only on a constant kernel is worked out by the compiler.
   template <class Index>
-  void consider(Index kernel) {
+  [[gnu::flatten]] void consider(Index kernel) {
     const Config& config = catalogue[kernel];
+    if (constraints_.variant == nullptr && is_outclassed(config)) return;
     if (!model_.could_beat(kernel, best_.microseconds) || !runs_on(config, problem_.a.type, device_)) return;
     if (const Variant* const forced = constraints_.variant) {
       if (forced->kernel == kernel) consider_splits(kernel, model_.tile(kernel, forced->swapped), *forced);
       return;
     }
-    if (is_outclassed(config)) return;
     if (config.a_in_registers) consider_dealings(kernel, false);
     consider_dealings(kernel, config.a_in_registers ||
                                   (takes_transposed(config) && tiles_of(config.tile, problem_.n, problem_.m) <=
@@ -192,7 +194,7 @@ class Chooser {
     return int64_t{ceil_div(m, tile.m)} * ceil_div(n, tile.n);
   }
 
-  [[nodiscard]] bool finishes(int kernel) const { return (constraints_.finishers >> kernel & 1) != 0; }
+  [[nodiscard]] bool finishes(int kernel) const { return (constraints_.finishers >> std::min(kernel, 63) & 1) != 0; }
   [[nodiscard]] bool capped() const { return model_.sms_for(1) < device_.multiprocessors; }
 
   // Kernels that are there for larger problems, other inputs or other GPUs. Choosing must take well under a
@@ -203,7 +205,7 @@ class Chooser {
       return config.mainloop == Mainloop::multistage && has_wgmma(config.math) && device_.has_wgmma &&
              constraints_.split_k <= 1;
     }
-    if (static_cast<float>(config.tile.m * config.tile.n) > model_.largest_useful_tile()) return true;
+    if (static_cast<float>(config.tile.m * config.tile.n) > largest_tile_) return true;
     if (!config.aligned) return model_.inputs_ready() && device_.built_for >= 80;
     return config.mainloop == Mainloop::multistage && config.tile.m > 64 && device_.has_wgmma;
   }
@@ -219,9 +221,9 @@ class Chooser {
       consider_splits(kernel, tiling, {kernel, swapped, along_m ? 2 : 1, along_m ? 1 : 2});
   }
 
-  // Returns the least time that it found.
-  template <class Index>
-  float consider_splits(Index kernel, const CostModel::Tiling& tiling, const Variant& variant) {
+  // Returns the least time that it found. One copy serves every kernel, and so stays in the instruction cache.
+  [[gnu::noinline, gnu::flatten]] float consider_splits(int kernel, const CostModel::Tiling& tiling,
+                                                        const Variant& variant) {
     const Config& config = catalogue[kernel];
     Dealing dealing = {.cluster_m = variant.cluster_m, .cluster_n = variant.cluster_n, .stream_k = variant.stream_k};
     const int sms = model_.sms_for(dealing.cluster_size());
@@ -272,23 +274,29 @@ class Chooser {
     }
   }
 
-  template <class Index>
-  float offer(Index kernel, const CostModel::Tiling& tiling, const Variant& variant, const Dealing& dealing) {
+  float offer(int kernel, const CostModel::Tiling& tiling, const Variant& variant, const Dealing& dealing) {
     const float microseconds = model_.microseconds(kernel, tiling, dealing);
     if (microseconds >= best_.microseconds) return microseconds;
     const bool over_cap = capped() && dealing.resident_blocks == 0 &&
                           model_.blocks(tiling, dealing) > static_cast<float>(model_.sms_for(dealing.cluster_size()));
     if (over_cap) return INFINITY;
-    const Config& config = catalogue[kernel];
-    Choice choice = {kernel, variant.swapped, {}, dealing, 0, microseconds};
-    if (!model_.inputs_ready()) choice.preparation = Preparation::of(problem_, config, variant.swapped);
+    const Choice choice = {kernel, variant.swapped, {}, dealing, 0, microseconds};
+    if (!model_.inputs_ready() || dealing.global_pieces > 1 || dealing.stream_k)
+      return take_if_workspace_allows(choice);
+    best_ = choice;
+    return microseconds;
+  }
+
+  [[gnu::noinline]] float take_if_workspace_allows(Choice choice) {
+    const Config& config = catalogue[choice.kernel];
+    if (!model_.inputs_ready()) choice.preparation = Preparation::of(problem_, config, choice.swapped);
     choice.workspace_bytes = workspace_for(problem_, choice);
     if (choice.workspace_bytes > 0 &&
         choice.workspace_bytes >
             std::min(constraints_.workspace_bytes, workspace_limit(problem_, choice.preparation.bytes)))
       return INFINITY;
     best_ = choice;
-    return microseconds;
+    return choice.microseconds;
   }
 
   Choice& best_;
@@ -296,6 +304,7 @@ class Chooser {
   const DeviceFacts& device_;
   const Constraints& constraints_;
   const CostModel model_;
+  const float largest_tile_ = model_.largest_useful_tile();
 };
 
 // Whether a Math that serves the problem's type also suits its shape.
@@ -314,7 +323,6 @@ constexpr int kernels_of(Math math) { return static_cast<int>(std::ranges::count
 // For a problem with a product and a row-major D. The choice has no kernel if the constraints allow none.
 inline Choice choose(const Problem& problem, const DeviceFacts& device = {}, const Constraints& constraints = {},
                      const Calibration& calibration = h100_calibration) {
-  static_assert(kernel_total <= 64, "Constraints::finishers has a bit for each kernel");
   constexpr int halves = detail::kernels_of(Math::half);
   Choice best;
   const Math asked = math_for(problem.a.type, problem.precision);

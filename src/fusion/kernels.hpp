@@ -43,7 +43,7 @@ using OneTileFused =
                  kernel_like(detail::one_tile({64, 16, 128}, 2)),
                  kernel_like(detail::multistage({128, 128, 32}, 4, true, 1)),
                  kernel_like(detail::multistage({32, 32, 64}, 4, true, 4)),
-                 kernel_like(detail::multistage({32, 32, 128}, 2, false, 2))>;
+                 kernel_like(detail::multistage({32, 32, 64}, 2, false, 3))>;
 
 void launch_fused_persistent(const Problem& problem, const Choice& choice, const StandardFusion& fusion,
                              const LaunchContext& context);
