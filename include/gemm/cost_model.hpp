@@ -189,8 +189,8 @@ class CostModel {
   }
 
   [[nodiscard]] float thin_tiles(int pieces) const {
-    return real(ceil_div(m_ <= n_ ? m_ : n_, 8)) * real(ceil_div(m_ <= n_ ? n_ : m_, thin::width(pieces))) *
-           real(p.batches);
+    return real(ceil_div(m_ <= n_ ? m_ : n_, thin::most_rows(p.a.type))) *
+           real(ceil_div(m_ <= n_ ? n_ : m_, thin::width(pieces))) * real(p.batches);
   }
 
   // An SM's time goes on loads, and more of it the more cache lines a warp's load touches.
@@ -198,8 +198,8 @@ class CostModel {
     const KernelCosts& costs = kernels_[thin_kernel];
     const AnyMatrix& narrow = m_ <= n_ ? p.a : p.b;
     const AnyMatrix& wide = m_ <= n_ ? p.b : p.a;
-    const int pieces = dealing.thread_pieces, rows = thin::rows(static_cast<int>(narrow.rows)),
-              depth = thin::depth(rows);
+    const int pieces = dealing.thread_pieces, rows = thin::rows(static_cast<int>(narrow.rows), p.a.type),
+              depth = thin::depth(rows, p.a.type);
     const bool along_k = thin::runs_along_k(wide);
     const float steps_in_warp = along_k ? real(pieces < 32 ? pieces : 32) : real(pieces) * (32.0F / thin::threads);
     const auto lines_across_k = [&](const AnyMatrix& x) {

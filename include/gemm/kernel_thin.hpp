@@ -19,8 +19,12 @@ struct ThinKernel {
   static constexpr int threads = thin::threads;
   static constexpr int blocks_per_sm = Rows == 8 && WEFT_SM != 90 ? 1 : thin::blocks_per_sm;  // or it would spill
   static constexpr bool is_compiled = true;
-  static constexpr int columns = thin::columns, depth = thin::depth(Rows), sums_each = Rows * columns;
+  static constexpr int columns = thin::columns, depth = thin::depth(Rows, type_of<T>), sums_each = Rows * columns;
   static constexpr int most_outputs = sums_each * threads / thin::fewest_pieces;
+
+  // Neighbouring terms go to different threads, where in float they would be rounded before they could cancel.
+  // Hopper's doubles keep up with its memory.
+  using Sum = std::conditional_t<std::is_same_v<T, float> && WEFT_SM == 90, double, float>;
 
   // (rows, columns) at any two strides
   struct Strided {
@@ -77,17 +81,14 @@ struct ThinKernel {
 
   static WEFT_DEVICE void run(const Params& params) {
     // A line for each output, with a sum from each piece. Padding spreads the lines over the banks.
-    __shared__ float partial[sums_each * threads + (most_outputs > threads ? most_outputs : threads)];
-    __shared__ SharedArray<float, Layout<Int<most_outputs>>> totals;
+    __shared__ Sum partial[sums_each * threads + (most_outputs > threads ? most_outputs : threads)];
+    __shared__ SharedArray<Sum, Layout<Int<most_outputs>>> totals;
     const int thread = static_cast<int>(threadIdx.x);
     const int pieces = 1 << params.log_pieces, log_across = log2_of(threads) - params.log_pieces,
               across = 1 << log_across;
     const int piece = params.along_k ? thread & (pieces - 1) : thread >> log_across;
     const int column = params.along_k ? thread >> params.log_pieces : thread & (across - 1);
     const int outputs = sums_each * across;
-    const int adders = min(max(pieces / sums_each, 1), 32);  // neighbouring threads that add up one line
-    const Tensor lines =
-        make_tensor(make_smem_ptr(partial), make_shape(outputs, pieces), make_stride(pieces + adders, _1{}));
     const int begin = static_cast<int>(blockIdx.y) * params.block_depth;
     const int end = min(size<1>(params.a.layout) - begin, params.block_depth) + begin;
     ptx::griddepcontrol_launch_dependents();
@@ -103,6 +104,10 @@ struct ThinKernel {
       const Tensor sums =
           multiply(Lines<Rows>(params.a, batch, get<0>(corner), 1),
                    Lines<columns>(params.b, batch, get<1>(corner) + column, across), begin + piece, end, pieces);
+      // Neighbouring threads that add up one line. Worked out any earlier, it would take the loop's registers.
+      const int adders = min(max(ptx::opaque(pieces) / sums_each, 1), 32);
+      const Tensor lines =
+          make_tensor(make_smem_ptr(partial), make_shape(outputs, pieces), make_stride(pieces + adders, _1{}));
       for_each_index(size(sums), [&](int i) { lines(i * across + column, piece) = sums(i); });
       __syncthreads();
       add_lines(lines, adders, totals.tensor());
@@ -141,7 +146,7 @@ struct ThinKernel {
 
   // (column, row) of this thread's piece of K
   static WEFT_DEVICE auto multiply(const Lines<Rows>& a, const Lines<columns>& b, int begin, int end, int pieces) {
-    Tensor sums = make_tensor<float>(Shape<Int<columns>, Int<Rows>>{});
+    Tensor sums = make_tensor<Sum>(Shape<Int<columns>, Int<Rows>>{});
     clear(sums);
     WEFT_NO_UNROLL
     for (int first = begin; first < end; first += depth * pieces) {
@@ -169,7 +174,7 @@ struct ThinKernel {
     const int log_adders = __ffs(adders) - 1, adder = static_cast<int>(threadIdx.x) & (adders - 1);
     WEFT_NO_UNROLL
     for (int line = static_cast<int>(threadIdx.x) >> log_adders; line < size<0>(lines); line += threads >> log_adders) {
-      float sum = 0;
+      Sum sum = 0;
       for (int i = adder; i < size<1>(lines); i += 4 * adders)
         sum += (lines(line, i) + lines(line, i + adders)) + (lines(line, i + 2 * adders) + lines(line, i + 3 * adders));
       WEFT_NO_UNROLL
@@ -183,18 +188,19 @@ struct ThinKernel {
   static WEFT_DEVICE void add_blocks([[maybe_unused]] int blocks, [[maybe_unused]] const Totals& totals,
                                      [[maybe_unused]] int outputs) {
 #if WEFT_SM >= 90
-    static_assert(most_outputs <= 4 * threads);
+    using Run = Int<16 / sizeof(Sum)>;
+    static_assert(most_outputs <= Run::value * threads);
     if (blocks > 1) {
       ptx::cluster_arrive_shared();
       ptx::cluster_wait();
-      if (blockIdx.y == 0 && 4 * static_cast<int>(threadIdx.x) < outputs) {
-        const Tensor own = local_tile(totals, _4{}, static_cast<int>(threadIdx.x));
-        Tensor terms = make_tensor<float>(Shape<_4, _8>{});
+      if (blockIdx.y == 0 && Run::value * static_cast<int>(threadIdx.x) < outputs) {
+        const Tensor own = local_tile(totals, Run{}, static_cast<int>(threadIdx.x));
+        Tensor terms = make_tensor<Sum>(Shape<Run, _8>{});
         clear(terms);
         for_each_index(_8{}, [&](int block) {
-          if (block < blocks) copy(RemoteLoad<float>{{}, block}, own, terms(_, block));
+          if (block < blocks) copy(RemoteLoad<Sum>{{}, block}, own, terms(_, block));
         });
-        for_each_index(_4{}, [&](int i) { own(i) = reduce(terms(i, _), 0.0F, Plus{}); });
+        for_each_index(Run{}, [&](int i) { own(i) = reduce(terms(i, _), Sum{0}, Plus{}); });
       }
       ptx::cluster_sync();
       return;
@@ -213,7 +219,7 @@ struct ThinKernel {
       if (!elem_less(at, params.d.layout.shape())) continue;
       Types::visit(params.type, [&]<class Type>(Type) WEFT_INLINE {
         using Out = typename Type::Element;
-        float value = alpha == 0 ? 0 : alpha * totals(i);
+        float value = alpha == 0 ? 0 : alpha * static_cast<float>(totals(i));
         if (beta != 0) value = fmaf(beta, static_cast<float>(params.c.template matrix<const Out>(batch)(at)), value);
         params.d.template matrix<Out>(batch)(at) = static_cast<Out>(value);
       });

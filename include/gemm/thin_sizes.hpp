@@ -11,10 +11,12 @@ inline constexpr int fewest_pieces = 8;  // of K among a block's threads: a powe
 
 inline constexpr int most_useful_rows = 32;
 
+// Floats may be summed in double, which takes twice the registers.
+constexpr int most_rows(Type input) { return input == Type::f32 ? 4 : 8; }
 // The rows of the kernel that takes a thin side of m.
-constexpr int rows(int m) { return m <= 2 ? m : m <= 4 ? 4 : 8; }
+constexpr int rows(int m, Type input) { return m <= 2 ? m : m <= 4 ? 4 : most_rows(input); }
 // The steps along K whose loads a thread has in flight.
-constexpr int depth(int rows) { return rows <= 4 ? 8 : 4; }
+constexpr int depth(int rows, Type input) { return rows < most_rows(input) ? 8 : 4; }
 // The columns of a block.
 constexpr int width(int pieces) { return threads / pieces * columns; }
 

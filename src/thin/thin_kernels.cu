@@ -9,11 +9,11 @@ namespace {
 template <class T, class... Outputs>
 void launch_for(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
   using Types = OneOf<OfType<T>, OfType<Outputs>...>;
-  switch (thin::rows(problem.m)) {
+  switch (thin::rows(problem.m, type_of<T>)) {
     case 1: return ThinKernel<T, Types, 1>::launch(problem, dealing, context);
     case 2: return ThinKernel<T, Types, 2>::launch(problem, dealing, context);
     case 4: return ThinKernel<T, Types, 4>::launch(problem, dealing, context);
-    default: return ThinKernel<T, Types, 8>::launch(problem, dealing, context);
+    default: return ThinKernel<T, Types, thin::most_rows(type_of<T>)>::launch(problem, dealing, context);
   }
 }
 

@@ -155,6 +155,17 @@ TEST(Floats, LongPositiveSumsDoNotDrift) {
   }
 }
 
+TEST(Floats, TheThinKernelKeepsWhatCancellingNeighboursLeave) {
+  if (capability() != 90) GTEST_SKIP() << "sums in float";
+  const int k = 1024;
+  Problem problem({.m = 5, .n = 6, .k = k, .input = Type::f32, .kernel = "thin_8x128", .split_k = 512});
+  problem.b.fill(1);
+  problem.a.fill(0x1p-10);
+  for (int i = 0; i < 5 * k / 4; ++i) problem.a.set(i % 5, i / 5, i / 5 % 2 == 0 ? 0x1p20 : -0x1p20);
+  problem.run();
+  EXPECT_EQ(problem.d.count_other_than(0.75), 0);
+}
+
 // Whole lines of D leave by TMA, which turns them if A and B were swapped.
 TEST(Floats, AnOperandInRegistersIsNotCopied) {
   if (capability() != 90) GTEST_SKIP() << "needs sm_90a";
