@@ -25,6 +25,7 @@ class CostModel {
     float a_traffic, b_traffic;  // nanoseconds of L2 for one k-tile
     float repacking;             // nanoseconds before the kernel
     float at_least;              // microseconds, however the tiles are dealt
+    bool a_is_larger, short_lines;
   };
 
   // For the kernels of one Math.
@@ -110,14 +111,25 @@ class CostModel {
     const Dims tile = config.tile;
     const KernelCosts& costs = kernels_[kernel];
     const int m = swapped ? n_ : m_, n = swapped ? m_ : n_;
-    Tiling t = {ceil_div(m, tile.m), ceil_div(n, tile.n), ceil_div(p.k, tile.k), 0, costs.step, costs.tile, 0, 0, 0, 0};
+    Tiling t = {ceil_div(m, tile.m),
+                ceil_div(n, tile.n),
+                ceil_div(p.k, tile.k),
+                0,
+                costs.step,
+                costs.tile,
+                0,
+                0,
+                0,
+                0,
+                m > n,
+                false};
     t.tiles = real(t.rows) * real(t.columns) * real(p.batches);
     // Lines past the edge are free to other loads, but TMA fills them more slowly than it fetches.
     const float lines = real(m) / real(t.rows), length = real(n) / real(t.columns);
     t.step += costs.missing_line * (tile.m + tile.n - lines - length);
     // Where n is contiguous in B, TMA fetches a width that is no multiple of 64 in lines half as long.
-    constexpr float short_lines = 1.25F;
-    if (config.persistent && tile.n % 64 != 0 && p.b.order == Order::column) t.step *= short_lines;
+    t.short_lines =
+        config.mainloop == Mainloop::tma_wgmma && tile.n > 32 && tile.n % 64 != 0 && p.b.order == Order::column;
     const bool staged_as_floats = config.persistent && bytes_of(p.d.type) != 2;
     t.tile += (ragged_output_     ? costs.ragged_output
                : staged_as_floats ? shared_.float_output
@@ -148,11 +160,12 @@ class CostModel {
     const float rounds =
         dealing.resident_blocks > 0 || config.blocks_per_sm == 1 ? turns : whole(share / config.blocks_per_sm);
 
+    const float step = t.step * (t.short_lines && dealing.cluster_m == 1 ? 1 + shared_.short_lines : 1);
     // Under the power limit, idle SMs lend the others some of their speed.
     // FMAs and doubles were not seen to gain from that, nor to lose their L2 hits to stream-K.
     const bool slow = config.math == Math::fma || config.math == Math::f64;
     float busiest = (turns - (slow ? 0 : shared_.idle_credit) * (turns - share)) *
-                    (steps * t.step + t.tile + (dealing.cluster_pieces > 1 ? costs.cluster_sum : 0));
+                    (steps * step + t.tile + (dealing.cluster_pieces > 1 ? costs.cluster_sum : 0));
     if (dealing.cluster_m * dealing.cluster_n > 1) busiest *= 1 + shared_.lockstep;
     // Large clusters leave some SMs with more blocks than others.
     if (dealing.cluster_pieces > 2) busiest *= 1 + shared_.crowding * (share < 1 ? share : 1);
@@ -160,8 +173,10 @@ class CostModel {
     const float cache =
         count * steps *
         (t.a_traffic * (dealing.cluster_n > 1 ? 0.5F : 1) + t.b_traffic * (dealing.cluster_m > 1 ? 0.5F : 1));
-    float time =
-        costs.fixed + t.repacking + blend(busiest, chain, costs.memory * memory_, cache) + shared_.cache_power * cache;
+    const bool reread = t.a_is_larger ? t.columns > dealing.cluster_n : t.rows > dealing.cluster_m;
+    const float memory =
+        costs.memory * memory_ * (1 + (reread ? shared_.reread : 0) + shared_.last_wave * (turns - share) / turns);
+    float time = costs.fixed + t.repacking + blend(busiest, chain, memory, cache) + shared_.cache_power * cache;
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
     if (dealing.stream_k)
       time += shared_.stream_k_fixed + shared_.stream_k_helper / share + (slow ? 0 : shared_.stream_k_step) * steps;

@@ -215,7 +215,7 @@ class Chooser {
   void consider_multicast(Index kernel, const CostModel::Tiling& tiling, bool swapped) {
     const bool even_rows = tiling.rows % 2 == 0, even_columns = tiling.columns % 2 == 0;
     const bool along_m = even_rows != even_columns ? even_rows
-                         : even_rows               ? tiling.b_traffic >= tiling.a_traffic
+                         : even_rows               ? tiling.short_lines || tiling.b_traffic >= tiling.a_traffic
                                                    : tiling.rows >= tiling.columns;
     if ((along_m ? tiling.rows : tiling.columns) > 1)
       consider_splits(kernel, tiling, {kernel, swapped, along_m ? 2 : 1, along_m ? 1 : 2});
