@@ -40,13 +40,13 @@ struct EdgeTmaMainloop : TmaMainloop<config, Formats> {
   }
 
   static WEFT_DEVICE void load(const Params& params, typename Stock::Storage& storage,
-                               typename Stock::Ring::Producer& producer, const Work& work) {
+                               typename Stock::Ring::Producer& producer, const Work& work, auto... before) {
     const bool cuts_a = work.m >= params.edge_a.first_tile, cuts_b = work.n >= params.edge_b.first_tile;
     Work whole = work;
     if (cuts_a || cuts_b) whole.k_end = min(work.k_end, work.k_begin + stages);
     if (cuts_a) ptx::prefetch_tensor_map(params.short_a);
     if (cuts_b) ptx::prefetch_tensor_map(params.short_b);
-    Stock::load(params, storage, producer, whole);
+    Stock::load(params, storage, producer, whole, before...);
     const uint32_t bytes =
         Stock::stage_bytes - (cuts_a ? params.edge_a.bytes_saved : 0) - (cuts_b ? params.edge_b.bytes_saved : 0);
     WEFT_NO_UNROLL

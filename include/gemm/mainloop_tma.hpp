@@ -172,11 +172,12 @@ struct TmaMainloop {
     }
   }
 
-  // By one thread.
+  // By one thread. before(), if given, runs just ahead of the first load.
   template <class Sides = TmaMainloop>
   static WEFT_DEVICE void load(const typename Sides::Params& params, typename Sides::Storage& storage,
-                               typename Ring::Producer& producer, const Work& work) {
+                               typename Ring::Producer& producer, const Work& work, auto... before) {
     const auto loop = [&](Routes routes) WEFT_INLINE {
+      (before(), ...);
       WEFT_NO_UNROLL
       for (int k = work.k_begin; k < work.k_end; ++k) {
         const auto slot = producer.acquire(Sides::stage_bytes);
