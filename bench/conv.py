@@ -69,7 +69,7 @@ def race(sides: tuple[Side, Side], copies: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", nargs="*", help="of the file; all, if left out")
-    parser.add_argument("--engines", type=int, default=0, help="that cuDNN's search times; 0 for all")
+    parser.add_argument("--engines", type=int, default=10, help="that the search in cuDNN times; 0 for all")
     arguments = parser.parse_args()
     torch.manual_seed(1)
     torch.backends.cudnn.benchmark = True

@@ -13,6 +13,7 @@ inline constexpr int weight_chunk = 64;
 enum class ConvCopies : std::uint8_t {
   none,
   padded,  // unaligned ones are copied, with zeros after each pixel's channels
+  filled,  // and the filter in any case: its copy is whole tiles, which TMA loads faster than it fills them
   folded,  // and with the padding along w too, so that a whole row of the filter reads as one pixel's channels
 };
 
@@ -24,6 +25,7 @@ struct PaddedCopy {
   int64_t lines = 0, pitch = 0;
   int pixels = 0, left = 0, channels = 0;
   Divisor padded_channels;
+  int64_t empty_lines = 0;  // after the others
 };
 
 class LoweredConv {
@@ -49,14 +51,14 @@ class LoweredConv {
     const int columns = taps * round_up(gather.channels, chunk);
     if (weights) {
       product.b = product.a.transposed();
-      product.a = as_lines(problem.b, copies[1], run()).transposed();
+      product.a = as_lines(problem.b, copies[1]).transposed();
       product.n = columns;
       return;
     }
     product.m = gather.images;
     for (const GatherAxis& axis : gather.axes) product.m *= static_cast<int>(axis.pixels.value);
     product.k = columns;
-    lower_filter(taps, problem.kind == ConvKind::forward ? depth : 16);
+    lower_filter(taps, depth);
   }
 
   // Whether folding at least halves the chunks.
@@ -155,7 +157,7 @@ class LoweredConv {
 
   // Gives a copy of x its place in the workspace, and returns its lines. Each has `pixels` of x's rows, and is padded
   // to a multiple of `unit` elements.
-  AnyMatrix add_copy(const AnyMatrix& x, PaddedCopy& copy, int unit, int64_t padded_channels, int64_t pixels = 1,
+  AnyMatrix add_copy(const AnyMatrix& x, PaddedCopy& copy, int64_t unit, int64_t padded_channels, int64_t pixels = 1,
                      int64_t padded_pixels = 1, int64_t left = 0) {
     const int64_t lines = x.rows / pixels, pitch = round_up(padded_pixels * padded_channels, unit);
     copy = {x.data,
@@ -166,14 +168,15 @@ class LoweredConv {
             static_cast<int>(pixels),
             static_cast<int>(left),
             static_cast<int>(x.columns),
-            static_cast<int>(padded_channels)};
-    bytes += round_up(bytes_of(x.type, lines * pitch), 256);
+            static_cast<int>(padded_channels),
+            copy.empty_lines};
+    bytes += round_up(bytes_of(x.type, (lines + copy.empty_lines) * pitch), 256);
     return {copy.to, x.type, Order::row, lines, pitch, pitch};
   }
 
-  AnyMatrix as_lines(const AnyMatrix& x, PaddedCopy& copy, int unit) {
+  AnyMatrix as_lines(const AnyMatrix& x, PaddedCopy& copy) {
     if (weft::is_aligned(x)) return x;
-    if (how_ != ConvCopies::none) return add_copy(x, copy, unit, x.columns);
+    if (how_ != ConvCopies::none) return add_copy(x, copy, run(), x.columns);
     is_aligned = false;
     return x;
   }
@@ -193,7 +196,7 @@ class LoweredConv {
       gather.strides[0] = w.stride * channels;
       gather.strides[1] = product.a.ld;
     } else {
-      product.a = as_lines(problem_.a, copies[0], run());
+      product.a = as_lines(problem_.a, copies[0]);
       product.a.columns = problem_.a.columns;
       gather.strides[0] = product.a.ld;
       gather.strides[1] = product.a.ld * gather.axes[0].extent;
@@ -204,16 +207,28 @@ class LoweredConv {
     gather.images = static_cast<int>(conv.n);
   }
 
-  // TMA is slow to fill the end of a line, so a copy is padded to what one load takes.
-  void lower_filter(int taps, int unit) {
+  // Covers the tiles along n that so many channels are likely to get.
+  static int64_t whole_tiles(int64_t channels) {
+    int64_t width = 16;
+    while (width < channels && width < 256) width *= 2;
+    return round_up(channels, width);
+  }
+
+  void lower_filter(int taps, int depth) {
     const Convolution& conv = problem_.conv;
-    const AnyMatrix given = {problem_.b.data, problem_.b.type, Order::row, conv.k * conv.taps(), conv.c, conv.c};
-    const int64_t width = conv.axis(0).filter;
-    const AnyMatrix lines = how_ == ConvCopies::folded
-                                ? add_copy(given, copies[1], unit, folded_channels(problem_), width, width)
-                                : as_lines(given, copies[1], unit);
-    product.b = {lines.data, lines.type, Order::row, conv.k, lines.columns, taps * lines.ld, taps, lines.ld};
-    if (problem_.kind == ConvKind::backward_data) product.b = product.b.transposed();
+    const bool forward = problem_.kind == ConvKind::forward, folded = how_ == ConvCopies::folded;
+    AnyMatrix lines = {problem_.b.data, problem_.b.type, Order::row, conv.k * conv.taps(), conv.c, conv.c};
+    int64_t filters = conv.k;
+    if (how_ >= ConvCopies::filled || (how_ == ConvCopies::padded && !weft::is_aligned(lines))) {
+      const int64_t pixels = folded ? conv.axis(0).filter : 1;
+      filters = forward ? whole_tiles(conv.k) : round_up(conv.k, depth);
+      copies[1].empty_lines = (filters - conv.k) * taps;
+      lines = add_copy(lines, copies[1], forward ? depth : whole_tiles(conv.c),
+                       folded ? folded_channels(problem_) : conv.c, pixels, pixels);
+    }
+    is_aligned = is_aligned && weft::is_aligned(lines);
+    product.b = {lines.data, lines.type, Order::row, filters, lines.columns, taps * lines.ld, taps, lines.ld};
+    if (!forward) product.b = product.b.transposed();
   }
 
   const ConvProblem& problem_;

@@ -10,8 +10,8 @@ namespace library {
 namespace {
 
 // Nanoseconds on an H100.
-constexpr float second_kernel = 3000, per_byte_copied = 0.0007F, per_byte_summed = 0.0003F, per_cluster_sum = 1800;
-constexpr float per_stream_k = 4800, per_stream_k_helper = 3300, per_missing_line = 3, unaligned_slowdown = 6;
+constexpr float second_kernel = 2700, per_byte_copied = 0.0007F, per_byte_summed = 0.00035F, per_cluster_sum = 1500;
+constexpr float per_missing_line = 3, per_repeated_line = 2, per_short_line = 1.5F, unaligned_slowdown = 6;
 constexpr float share_of_bandwidth = 0.82F;
 
 template <class T>
@@ -57,16 +57,8 @@ class ConvChooser {
     const Problem& p = lowered.product;
     const int64_t tiles = int64_t{ceil_div(p.m, config.tile.m)} * ceil_div(p.n, config.tile.n);
     const int k_tiles = lowered.gather.phase_count > 1 ? 1 : ceil_div(p.k, config.tile.k);
-    const auto dealt = [&](const Dealing& dealing) {
-      const int pieces = dealing.cluster_pieces * dealing.global_pieces;
-      if ((pieces > 1 && pieces > k_tiles) || (options_.split_k > 0 && pieces != options_.split_k)) return;
-      const bool pads = lowered.pads_result();
-      if (pads || dealing.global_pieces > 1) keep_if_best({index, copies, dealing, true}, p, lowered);
-      if (dealing.global_pieces == 1 && (!pads || copies != ConvCopies::folded))
-        keep_if_best({index, copies, dealing, false}, pads ? lowered.by_taps() : p, lowered);
-    };
+    const auto dealt = [&](const Dealing& dealing) { consider_dealing({index, copies, dealing}, k_tiles, lowered); };
     dealt({});
-    if (has_stream_k(config) && options_.split_k == 0) dealt({.stream_k = true});
     if (config.mainloop == Mainloop::tma_wgmma && !config.persistent) {
       for (int pieces = 2; pieces <= 8; ++pieces) {
         const bool packs = (pieces & (pieces - 1)) == 0 && tiles * pieces <= device_.sms_by_cluster_size[pieces];
@@ -92,6 +84,27 @@ class ConvChooser {
            problem_.alpha.value != 0 && is_aligned(problem_.d) && problem_.n % 8 == 0;
   }
 
+  void consider_dealing(ConvChoice choice, int k_tiles, const LoweredConv& lowered) {
+    const int in_workspace = choice.dealing.global_pieces, pieces = choice.dealing.cluster_pieces * in_workspace;
+    if ((pieces > 1 && pieces > k_tiles) || (options_.split_k > 0 && pieces != options_.split_k)) return;
+    const bool pads = lowered.pads_result();
+    if (in_workspace == 1 && !(pads && choice.copies == ConvCopies::folded))
+      keep_if_best(choice, pads ? lowered.by_taps() : lowered.product, lowered);
+    choice.leaves_sums = true;
+    if (pads || in_workspace > 1) keep_if_best(choice, lowered.product, lowered);
+  }
+
+  // What the edges add to a step. In one wave the last tile sets the pace.
+  [[nodiscard]] float edge_time(const Problem& p, Dims tile, bool one_wave) const {
+    const auto past = [&](int side, int64_t stored, int length) {
+      return real(std::max<int64_t>(round_up(side, length) - stored, 0)) / real(one_wave ? 1 : ceil_div(side, length));
+    };
+    if (problem_.kind == ConvKind::backward_weights)
+      return per_missing_line * past(p.m, p.m, tile.m) + per_repeated_line * past(p.n, p.n, tile.n);
+    const float short_lines = p.b.columns % tile.k == 0 ? 0 : real(tile.n) / real(ceil_div(p.b.columns, tile.k));
+    return per_missing_line * past(p.n, p.b.rows, tile.n) + per_short_line * short_lines;
+  }
+
   void keep_if_best(ConvChoice choice, const Problem& p, const LoweredConv& lowered) {
     const ConvKernelInfo& kernel = conv_catalogue[choice.kernel];
     const Dims tile = kernel.config.tile;
@@ -103,14 +116,8 @@ class ConvChooser {
     const float sms = real(blocks), steps = real(ceil_div(ceil_div(p.k, tile.k), pieces)) / real(phases);
     const float units =
         real(ceil_div(p.m, tile.m)) * real(ceil_div(p.n, tile.n)) * real(p.batches) * real(pieces) * real(phases);
-    if (dealing.stream_k && (units * steps < sms || 2 * sms * steps > real(largest_extent))) return;
-    const float waves = dealing.stream_k ? units / sms : std::ceil(units / sms);
-    const auto missing = [](int side, int length) {
-      return real(round_up(side, length) - side) / real(ceil_div(side, length));
-    };
-    const float step =
-        std::lerp(kernel.lone_step, kernel.step, std::clamp(2 * units / sms - 1, 0.0F, 1.0F)) +
-        per_missing_line * (problem_.kind == ConvKind::backward_weights ? missing(p.m, tile.m) : missing(p.n, tile.n));
+    const float waves = std::ceil(units / sms), busy = std::clamp(2 * units / sms - 1, 0.0F, 1.0F);
+    const float step = std::lerp(kernel.lone_step, kernel.step, busy) + edge_time(p, tile, units <= sms);
     const float multiplying = waves * (steps * step * (lowered.is_aligned ? 1 : unaligned_slowdown) + kernel.tile);
     float time = kernel.fixed + overlapped(multiplying, memory_time_);
     if (dealing.cluster_pieces > 1) time += per_cluster_sum;
@@ -119,10 +126,6 @@ class ConvChooser {
     if (choice.leaves_sums) {
       sums = packed_bytes(pieces_of(p, kernel.config.math, dealing.global_pieces, nullptr));
       time += second_kernel + per_byte_summed * real(sums);
-    }
-    if (dealing.stream_k) {
-      sums += stream_k_bytes(kernel.config, dealing);
-      time += per_stream_k + per_stream_k_helper / waves;
     }
     choice.workspace_bytes = lowered.bytes + sums;
     choice.nanoseconds = time;
@@ -143,6 +146,12 @@ constexpr auto conv_names = [] {
   std::ranges::transform(conv_catalogue, names.begin(), &ConvKernelInfo::name);
   return names;
 }();
+
+bool may_pay(ConvCopies copies, const ConvProblem& problem, int depth) {
+  if (copies == ConvCopies::folded) return LoweredConv::is_worth_folding(problem, depth);
+  if (copies != ConvCopies::filled) return true;
+  return problem.kind != ConvKind::backward_weights && (problem.a.columns % depth != 0 || problem.n % 128 != 0);
+}
 
 [[noreturn]] void refuse_conv(const ConvProblem& problem, const DeviceFacts& device, const GemmOptions& options,
                               bool has_kernel) {
@@ -167,8 +176,8 @@ ConvChoice choose_conv(const ConvProblem& problem, bool fused, const DeviceFacts
   // All kernels with one mainloop have the same depth.
   for (const int depth_bytes : {128, 64}) {
     const int depth = depth_bytes / bytes_of(problem.a.type);
-    for (const ConvCopies copies : {ConvCopies::none, ConvCopies::padded, ConvCopies::folded}) {
-      if (copies == ConvCopies::folded && !LoweredConv::is_worth_folding(problem, depth)) continue;
+    for (const ConvCopies copies : {ConvCopies::none, ConvCopies::padded, ConvCopies::filled, ConvCopies::folded}) {
+      if (!may_pay(copies, problem, depth)) continue;
       const LoweredConv lowered(problem, depth, copies, nullptr);
       if (copies != ConvCopies::none && (lowered.bytes == 0 || !lowered.can_copy())) continue;
       for (int index = 0; index < std::ssize(conv_catalogue); ++index) {

@@ -12,7 +12,7 @@ struct ConvChoice {
   ConvCopies copies = ConvCopies::none;
   Dealing dealing = {};
   bool leaves_sums = false;    // in the workspace, for a second kernel to write the result
-  size_t workspace_bytes = 0;  // the copies, then those sums or stream-K's
+  size_t workspace_bytes = 0;  // the copies, then those sums
   float nanoseconds = INFINITY;
 };
 

@@ -48,7 +48,7 @@ bool is_left_to_gemm(const ConvProblem& problem, const GemmOptions& options, boo
 }
 
 void run(const ConvProblem& problem, const ConvChoice& choice, const StandardConvFusion* fusion, char* workspace,
-         LaunchContext context) {
+         const LaunchContext& context) {
   constexpr auto launchers = []<int... I>(std::integer_sequence<int, I...>) {
     return std::array{launch_conv_kernel<I>...};
   }(std::make_integer_sequence<int, std::size(conv_catalogue)>{});
@@ -58,12 +58,10 @@ void run(const ConvProblem& problem, const ConvChoice& choice, const StandardCon
   Problem& product = lowered.product;
   AnyMatrix pieces = pieces_of(product, config.math, count, workspace + lowered.bytes);
   const Problem result = lowered.unpadded(pieces);
-  context.workspace = workspace + lowered.bytes;
   if (choice.leaves_sums) {
-    product.c = product.d = pieces_of(product, config.math, count, context.workspace);
+    product.c = product.d = pieces_of(product, config.math, count, workspace + lowered.bytes);
     product.alpha = 1;
     product.beta = 0;
-    context.workspace = workspace + lowered.bytes + packed_bytes(product.d);
   } else if (lowered.pads_result()) {
     product = lowered.by_taps();
   }

@@ -1,11 +1,9 @@
 // Number WEFT_KERNEL of conv_catalogue.
-#include <gemm/activations.hpp>
 #include <gemm/conv_kernel.hpp>
 #include <gemm/fusion_kernel.hpp>
 #include <gemm/kernel_pad.hpp>
 
-#include "../formats.hpp"
-#include "kernels.hpp"
+#include "program.hpp"
 
 namespace weft::library {
 
@@ -13,39 +11,6 @@ static_assert(WEFT_KERNEL_COUNT == std::size(conv_catalogue), "CMakeLists.txt mu
 
 using KMajor = OneOf<OfMajor<Major::k>>;
 using MnMajor = OneOf<OfMajor<Major::mn>>;
-
-struct ConvProgram {
-  using Halves = AnyOf<bf16, f16>;
-  using Ports = PortList<PortKind<Role::write, Halves>, PortKind<Role::matrix, Halves>,
-                         PortKind<Role::vector, AnyOf<bf16, f16, float>, Per::column>>;
-  static constexpr Gating gating = Gating::never;
-  static constexpr bool has_choices = true;
-
-  Activation activation;
-
-  template <class Patch, class Sums>
-  WEFT_DEVICE void apply(Patch& patch, Sums& sums) const {
-    axpby(1.0F, patch.template read<StandardConvFusion::bias>(), 1.0F, sums);
-    if (patch.has(StandardConvFusion::residual))
-      axpby(1.0F, patch.template read<StandardConvFusion::residual>(), 1.0F, sums);
-    const float floor = activation == Activation::relu ? 0.0F : -INFINITY;
-    if (activation <= Activation::relu) {
-      transform(sums, sums, [&](float x) { return ptx::max_or_nan(x, floor); });
-    } else if (activation == Activation::silu) {
-      transform(sums, sums, [](float x) { return silu(x); });
-    } else if (activation == Activation::gelu) {
-      transform(sums, sums, [](float x) { return gelu(x); });
-    } else {
-      transform(sums, sums, [](float x) { return gelu_tanh(x); });
-    }
-    patch.template write<StandardConvFusion::y>(sums);
-  }
-
-  template <class Pairing, class Visit>
-  WEFT_DEVICE void specialise(const Fused<ConvProgram>& /*fusion*/, Pairing /*pairing*/, Visit visit) const {
-    visit(*this);
-  }
-};
 
 template <int Index>
 void launch_conv_kernel(const LoweredConv& lowered, const Dealing& dealing,
@@ -68,8 +33,7 @@ void launch_conv_kernel(const LoweredConv& lowered, const Dealing& dealing,
   } else if constexpr (config.math == Math::int8) {
     launch_conv<config, OneFormat<s8, Major::k, Major::k>, AnyOf<s32, s8>>(lowered, dealing, context);
   } else {
-    using Scheduler = std::conditional_t<has_stream_k(config), StreamKScheduler, TileScheduler>;
-    launch_conv<config, FormatsOf<Math::half>, HalfOutputs, Scheduler>(lowered, dealing, context);
+    launch_conv<config, FormatsOf<Math::half>, HalfOutputs>(lowered, dealing, context);
   }
 }
 

@@ -63,6 +63,17 @@ TEST_P(ConvOfKind, AnyChannelsAndAlignment) {
   EXPECT_TRUE(every_kernel_convolves(of({.conv = {1, 6, 13, 5, 2}, .images = {.alignment = 8}})));
 }
 
+// With so many tiles for each block, it pays to copy the filter out to whole tiles.
+TEST(Conv, AFilledFilter) {
+  if (capability() != 90) GTEST_SKIP() << "only TMA is slow at edges";
+  for (const ConvKind kind : {ConvKind::forward, ConvKind::backward_data}) {
+    ConvRun run({.conv = {4, 16, 72, 72, {3, 1}}, .kind = kind, .kernel = "wgmma_128x160x64", .max_sms = 1});
+    EXPECT_GT(run.plan().workspace_bytes, 0);
+    run.launch();
+    EXPECT_TRUE(run.verify());
+  }
+}
+
 TEST_P(ConvOfKind, PointwiseIsAGemm) {
   EXPECT_TRUE(convolves(of({.conv = {2, {5, 7}, 24, 9}, .images = {.padding = 8}, .beta = -1})));
 }
