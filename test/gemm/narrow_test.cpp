@@ -1,6 +1,7 @@
 // Integers and fp8: exact sums, rounding, saturation and scales.
 #include <cmath>
 #include <gemm/accuracy.hpp>
+#include <support/device.hpp>
 
 #include "harness.hpp"
 
@@ -77,6 +78,73 @@ TEST(Integers, AddAnyS32ExactlyToC) {
     problem.upload();
     problem.launch();
     EXPECT_TRUE(problem.verify());
+  }
+}
+
+// Aligned lines are widened 16 numbers at a time, and the last of these are fewer.
+TEST(Integers, OfFourBitsAreWidenedToTheEndOfALine) {
+  const char* const kernel = kernels_for({Type::s4, Type::s32}).back();
+  for (const Order order_of_b : orders) {
+    EXPECT_TRUE(computes({.m = 5,
+                          .n = 19,
+                          .k = 75,
+                          .batch_count = 2,
+                          .input = Type::s4,
+                          .output = Type::s32,
+                          .input_b = Type::u4,
+                          .a = {.alignment = well_aligned},
+                          .b = {.order = order_of_b, .alignment = well_aligned},
+                          .kernel = kernel}));
+  }
+}
+
+// The wgmma kernels of one Math, without their variants, if this GPU runs them.
+std::vector<const KernelInfo*> wgmma_kernels(Math math) {
+  std::vector<const KernelInfo*> found;
+  for (int i = 0; i < gemm_kernel_count(); ++i) {
+    const KernelInfo& kernel = gemm_kernel(i);
+    const std::string_view name = kernel.name;
+    if (kernel.math == math && kernel.min_sm == 90 && capability() == 90 && kernel.cluster == 1 &&
+        name.find("streamk") == std::string_view::npos) {
+      found.push_back(&kernel);
+    }
+  }
+  return found;
+}
+
+bool is_persistent(const KernelInfo& kernel) {
+  return std::string_view(kernel.name).find("persistent") != std::string_view::npos;
+}
+
+// One block takes both tiles, and the second is long enough for pauses between the pieces of the first.
+TEST(Integers, LeaveWhileTheNextTileMultiplies) {
+  for (const KernelInfo* kernel : wgmma_kernels(Math::int8)) {
+    if (!is_persistent(*kernel)) continue;
+    EXPECT_TRUE(computes({.m = 20,
+                          .n = kernel->tile.n + 8,
+                          .k = 13 * 128,
+                          .input = Type::s8,
+                          .output = Type::s32,
+                          .max_sms = 1,
+                          .kernel = kernel->name,
+                          .split_k = 1}));
+  }
+}
+
+// Scales are loaded 4 or 16 blocks at a time. Those of one side here do not change along k.
+TEST(Fp8, BlockScalesOutlastTheirFirstLoads) {
+  for (const KernelInfo* kernel : wgmma_kernels(Math::fp8)) {
+    const bool persistent = is_persistent(*kernel), narrow = kernel->tile.n <= 32;
+    EXPECT_TRUE(computes({.m = 20,
+                          .n = persistent ? kernel->tile.n + 8 : 16,
+                          .k = (persistent ? 7 : 19) * 128 - 16,
+                          .input = Type::e4m3,
+                          .output = Type::bf16,
+                          .scale_a = Scaling{Span::one, true},
+                          .scale_b = Scaling{narrow ? Span::one : Span::block, kernel->tile.n != 128},
+                          .max_sms = persistent ? 1 : 0,
+                          .kernel = kernel->name,
+                          .split_k = 1}));
   }
 }
 
