@@ -18,10 +18,7 @@ void launch_tiny(const Problem& problem, const Dealing& dealing, const LaunchCon
 }
 
 void launch_repack(const Problem& prepared, const Preparation& which, const LaunchContext& context) {
-  using Repack = RepackKernel<std::uint16_t>;
-  Repack::launch({{Repack::Job::of(prepared.given_a, which.a ? prepared.a : AnyMatrix{}),
-                   Repack::Job::of(prepared.given_b, which.b ? prepared.b : AnyMatrix{})}},
-                 context);
+  RepackKernel<std::uint16_t>::launch(prepared, which, context);
 }
 
 void launch_float_sum(const Problem& problem, const AnyMatrix& pieces, int count, const LaunchContext& context) {

@@ -6,6 +6,7 @@
 #include "../atoms/unaligned.hpp"
 #include "kernel.hpp"
 #include "operand.hpp"
+#include "preparation.hpp"
 
 namespace weft {
 
@@ -65,7 +66,10 @@ struct RepackKernel {
     Job jobs[2];
   };
 
-  static void launch(const Params& params, const LaunchContext& context) {
+  // `prepared` is from prepared_problem.
+  static void launch(const Problem& prepared, const Preparation& which, const LaunchContext& context) {
+    const Params params = {{Job::of(prepared.given_a, which.a ? prepared.a : AnyMatrix{}),
+                            Job::of(prepared.given_b, which.b ? prepared.b : AnyMatrix{})}};
     launch_threads<RepackKernel>((int64_t{params.jobs[0].blocks} + params.jobs[1].blocks) * threads, params, context);
   }
 
