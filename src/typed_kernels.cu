@@ -25,7 +25,7 @@ Problem prepare(const Problem& problem, Math math, const Preparation& which, cha
    : math == Math::f16x2  ? PrepareKernelFor<Math::f16x2>::launch
    : math == Math::f64    ? PrepareKernelFor<Math::f64>::launch
    : bits_of(math) == 32  ? PrepareKernelFor<Math::fma>::launch
-                          : PrepareKernelFor<Math::int8>::launch)(prepared, which, context);
+                          : launch_prepare<Math::int8>)(prepared, which, context);
   return prepared;
 }
 

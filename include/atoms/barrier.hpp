@@ -91,10 +91,17 @@ struct Pipeline {
 
     // The whole warp must have finished reading: after a wgmma wait it has; after ordinary loads, __syncwarp first.
     WEFT_DEVICE void release(int stage, bool wanted = true) {
-      const int lane = static_cast<int>(threadIdx.x % 32);
-      ptx::mbarrier_arrive_remote_if(wanted && lane < blocks, ring.empty[stage].address(),
-                                     blocks == 1 ? ptx::cluster_rank() : lane);
+      ptx::mbarrier_arrive_remote_if(wanted && lane() < blocks, ring.empty[stage].address(), peer());
     }
+
+    // The same in fewer instructions, for a register. The shuffle keeps the assembler from working it out each time.
+    [[nodiscard]] WEFT_DEVICE int held_peer() const { return __shfl_sync(~0U, lane() < blocks ? peer() : -1, lane()); }
+    WEFT_DEVICE void release_to(int held_peer, int stage) {
+      ptx::mbarrier_arrive_remote_if(held_peer >= 0, ring.empty[stage].address(), held_peer);
+    }
+
+    [[nodiscard]] static WEFT_DEVICE int lane() { return static_cast<int>(threadIdx.x % 32); }
+    [[nodiscard]] WEFT_DEVICE int peer() const { return blocks == 1 ? static_cast<int>(ptx::cluster_rank()) : lane(); }
   };
 };
 

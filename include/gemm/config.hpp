@@ -41,6 +41,11 @@ WEFT_HOST_DEVICE constexpr bool takes_transposed(const Config& config) {
          (!config.persistent && (config.tile.n <= 32 || !config.aligned) && config.tile.m > config.tile.n);
 }
 
+// Whether a wgmma kernel has registers to hold one tile's results while it multiplies the next.
+WEFT_HOST_DEVICE constexpr bool has_spare_registers(const Config& config) {
+  return !is_promoted(config.math) || config.tile.m * config.tile.n <= 64 * 32 * config.warps.m;
+}
+
 // Of one row of a stage.
 constexpr int row_bytes(const Config& config) {
   return config.tile.k * parts_of(config.math) * bits_of(config.math) / 8;

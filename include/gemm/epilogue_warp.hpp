@@ -3,7 +3,7 @@
 //
 // store() only moves the results into spare registers. The pieces leave one by one in advance(), by TMA, while the
 // tensor cores are already on the next tile; then the same registers receive that tile's C. 32-bit results go in
-// pieces half as wide, the first half of them at once; with a C they take the general path, as other types do.
+// pieces half as wide, those without registers at once; with a C they take the general path, as other types do.
 #pragma once
 
 #include "output.hpp"
@@ -35,9 +35,16 @@ class WarpEpilogue {
   static constexpr bool always_holds = takes_c && !has_32_bit_type && !Types::template has_size<1> &&
                                        !Types::template has_size<8> && !Types::template has_size<16>;
 
-  // A promoted mainloop has taken the spare registers of a large tile.
-  static constexpr bool defers = !is_promoted(config.math) || values <= 64;
-  static constexpr int held_words = values / 2, piece_words = piece_values / 2;
+  // Without them, the last pieces wait only until the next tile's first wgmmas have started.
+  static constexpr bool defers = has_spare_registers(config);
+  static constexpr int piece_words = piece_values / 2;
+  // Integers leave 80 registers for a 32-bit D; other types hold half of it.
+  static constexpr int held_pieces = std::is_integral_v<Sum> ? (values < 80    ? values
+                                                                : values > 160 ? values / 2
+                                                                               : 80) /
+                                                                   piece_words
+                                                             : pieces;
+  static constexpr int held_words = held_pieces * piece_words;
 
  public:
   static constexpr bool reuses_stages = false;
@@ -83,7 +90,7 @@ class WarpEpilogue {
   WEFT_DEVICE void store(const Work& work, Accumulator& accumulator) {
     const bool no_product = work.k_begin == work.k_end;
     if ((no_product || writer_.alpha == 0) && holds()) {
-      turn_ = min(turn_, pieces);
+      turn_ = min(turn_, held_pieces);
       if (!work.unfinished) write_without_product(place_of(work));
       __syncwarp();
       return;
@@ -104,7 +111,8 @@ class WarpEpilogue {
     if (holds() && !work.unfinished && (always_holds || writer_.beta == 0)) {
       if (is_wide()) {
         hold_wide(accumulator, lane);
-        return start_sending();
+        turn_ = defers && held_words < values ? -1 : 0;  // a rest after those that left at once
+        return;
       }
       if constexpr (has_16_bit_type) {
         if (writer_.alpha != 1) transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
@@ -116,24 +124,32 @@ class WarpEpilogue {
     } else if constexpr (!always_holds) {
       write_now(accumulator, no_product, lane);
     }
-    turn_ = pieces;
+    turn_ = held_pieces;
     clear(held_);  // shows the compiler that the lines above may use its registers
   }
 
-  // Moves one more piece, and says whether any is left. Before store(work), it must have been told `all`.
-  WEFT_DEVICE bool advance(const Work& work, bool all) {
-    const int turns = awaits_c(work) ? pieces + c_turns : pieces;
+  // Moves one more piece, and says in how many k-tiles to move the next, or 0. Pieces are spread over the tile, as
+  // loads would queue behind a burst of them. Before store(work), it must have been told `all`.
+  WEFT_DEVICE int advance(const Work& work, bool all) {
+    const int turns = awaits_c(work) ? pieces + c_turns : held_pieces;
     if constexpr (defers) {
       WEFT_NO_UNROLL
       for (bool more = true; more && turn_ < turns; more = all, ++turn_) {
-        if (turn_ < pieces) {
-          send(turn_);
+        if (turn_ < held_pieces) {
+          if (turn_ >= 0) send(turn_);
         } else if constexpr (takes_c) {
           receive(place_of(work), turn_ - pieces);
         }
       }
+    } else {
+      if constexpr (has_16_bit_type && pieces > 2) {
+        if (turn_ == 2 && is_plain()) send_pairs<2, pieces>();
+      }
+      send_rest();
+      clear(held_);  // shows the compiler that the mainloop may use its registers
     }
-    return defers && turn_ < turns;
+    if (!defers || turn_ >= turns) return 0;
+    return awaits_c(work) ? 1 : max((work.k_end - work.k_begin) / (held_pieces + 1), 1);
   }
 
   // After the last tile the mainloop's stages are free, and take all its pieces at once, with no waiting between.
@@ -143,8 +159,7 @@ class WarpEpilogue {
     static_assert(sizeof(Stages) >= warps * sizeof(AllPieces),
                   "weft: the stages must be at least the size of a tile of D");
     const int lane = fresh_lane();
-    if (defers && !scatters && is_rounded() && turn_ == 0 && params_.has_map &&
-        !tile_.cuts(get<0>(tile_.corner), tile_m)) {
+    if (defers && turn_ == 0 && is_plain()) {
       const Tensor staged = reinterpret_cast<AllPieces*>(&stages)[warp_].tensor();
       ptx::named_barrier_sync(1, Mma::thread_count);
       RowsCopy<Bits, 2>::put(recast<Bits>(held_).with(Layout<Int<values>>{}), staged, lane);
@@ -155,7 +170,7 @@ class WarpEpilogue {
           Rounded::ship(staged(_, _, piece), params_.map, corner(tile_, piece * piece_values), tile_.batch);
         ptx::bulk_commit();
       }
-    } else if constexpr (defers) {
+    } else {
       send_rest();
     }
     ptx::bulk_wait_read<0>();
@@ -192,6 +207,10 @@ class WarpEpilogue {
   [[nodiscard]] WEFT_DEVICE bool is_rounded() const {
     return always_holds || (has_16_bit_type && params_.sixteen_bits);
   }
+  // Whether TMA can store all of the tile that is held, in 16 bits.
+  [[nodiscard]] WEFT_DEVICE bool is_plain() const {
+    return !scatters && is_rounded() && params_.has_map && !tile_.cuts(get<0>(tile_.corner), tile_m);
+  }
   [[nodiscard]] WEFT_DEVICE bool is_wide() const { return has_32_bit_type && !is_rounded() && params_.has_map; }
   [[nodiscard]] WEFT_DEVICE bool is_turned() const { return transposes && params_.output.transposed; }
   // Whether C comes while the tile multiplies. Stream-K's sum needs the registers that it would be in.
@@ -226,7 +245,28 @@ class WarpEpilogue {
 
   WEFT_DEVICE void send_rest() {
     WEFT_NO_UNROLL
-    for (; turn_ < pieces; ++turn_) send(turn_);
+    for (turn_ = max(turn_, 0); turn_ < held_pieces; ++turn_) send(turn_);
+  }
+
+  // What send() does for a plain tile, in a third of the time: that counts where the tensor cores wait for it.
+  template <int First, int End>
+  WEFT_DEVICE void send_pairs() {
+    constexpr int count = End - First < 2 ? 1 : 2;
+    const int lane = fresh_lane();
+    const Tensor staged = staging_.rounded.tensor();
+    const Tensor rounded = recast<Bits>(held_).with(Layout<Shape<Int<piece_values>, Int<pieces>>>{});
+    await_shipments<0>();
+    for_each_index(Int<count>{}, [&](int i) { RowsCopy<Bits, 2>::put(rounded(_, First + i), staged(_, _, i), lane); });
+    publish_staged();
+    for_each_index(Int<count>{}, [&](int i) WEFT_INLINE {
+      if (ptx::elect_one())
+        Rounded::ship(staged(_, _, i), params_.map, corner(tile_, (First + i) * piece_values), tile_.batch);
+      __syncwarp();
+      ptx::bulk_commit();
+    });
+    buffer_ = count - 1;
+    turn_ = First + count;
+    if constexpr (First + count < End) send_pairs<First + count, End>();
   }
 
   WEFT_DEVICE void send(int piece) {
@@ -234,7 +274,7 @@ class WarpEpilogue {
     Tensor words = make_tensor<uint32_t>(Int<piece_words>{});
     with_piece<piece_words>(held_, piece, [&](const auto& held) { copy(held, words); });
     if constexpr (has_32_bit_type) {
-      if (is_wide()) send_wide(words, held_words + piece * piece_words, lane);
+      if (is_wide()) send_wide(words, values - held_words + piece * piece_words, lane);
     }
     if constexpr (has_16_bit_type) {
       if (!is_rounded()) return;
@@ -294,12 +334,12 @@ class WarpEpilogue {
               __builtin_bit_cast(uint32_t, std::is_integral_v<Sum> ? sum : static_cast<Sum>(writer_.alpha) * sum);
         });
       };
-      for_each_index(Int<pieces>{}, [&](int piece) WEFT_INLINE {
+      for_each_index(Int<2 * pieces - held_pieces>{}, [&](int piece) WEFT_INLINE {
         Tensor words = make_tensor<uint32_t>(Int<piece_words>{});
         take(words, piece * piece_words);
         send_wide(words, piece * piece_words, lane);
       });
-      take(held_, held_words);
+      take(held_, values - held_words);
     }
   }
 
@@ -332,7 +372,9 @@ class WarpEpilogue {
 
   WEFT_DEVICE void start_sending() {
     turn_ = 0;
-    if constexpr (!defers) send_rest();
+    if constexpr (!defers && has_16_bit_type) {
+      if (is_plain()) send_pairs < 0, pieces<2 ? pieces : 2>();
+    }
   }
 
   template <class Accumulator>
@@ -405,7 +447,7 @@ class WarpEpilogue {
   Staging& staging_;
   Tensor<Registers<uint32_t, held_words>, Layout<Int<held_words>>> held_;
   Place tile_;
-  int turn_ = pieces;  // first the pieces of the last tile leave, then those of C come
+  int turn_ = held_pieces;  // first the pieces of the last tile leave, then those of C come
   int buffer_ = 0;
 };
 

@@ -78,7 +78,8 @@ struct GroupedTmaMainloop : TmaMainloop<config, Formats> {
     const int warpgroup_row = work.row_shift + work.m * tile_m + __shfl_sync(~0U, thread / 128 * half, 0);
     Work share = work;
     const bool idle = warpgroup_row >= work.row_end || work.k_begin == work.k_end;
-    if (idle || takes_lists(config)) meanwhile(idle);
+    constexpr bool interleaves = !config.persistent || has_spare_registers(config);
+    if (idle || takes_lists(config) || !interleaves) meanwhile(idle || !interleaves);
     WEFT_NO_UNROLL
     for (; idle && share.k_begin < share.k_end; ++share.k_begin) consumer.release(consumer.wait());
     const typename Stock::Params& own = params.of[work.product];
@@ -92,7 +93,7 @@ struct GroupedTmaMainloop : TmaMainloop<config, Formats> {
     };
     if (share.k_begin < share.k_end) trim_next();
     Stock::multiply(own, storage, consumer, share, accumulator, thread, [&](bool last) WEFT_INLINE {
-      meanwhile(last);
+      if constexpr (interleaves) meanwhile(last);
       if (!last) trim_next();
     });
   }

@@ -6,7 +6,7 @@
 #include "../atoms/ptx/control.hpp"
 #include "../atoms/remote.hpp"
 #include "../tensor/reduce.hpp"
-#include "kernel.hpp"
+#include "kernel_repack.hpp"
 #include "preparation.hpp"
 #include "promotion.hpp"
 
@@ -42,7 +42,7 @@ struct PrepareKernel {
               Operand::of(row_scales_of(to)),
               static_cast<int>(to.columns),
               along_k,
-              is_aligned(from) && (along_k ? !is_complex(from.type) : turns),
+              is_aligned(from) && (along_k ? !is_complex(from.type) && bits_of(from.type) > 4 : turns),
               along_k ? deep : stripes,
               along_k ? stripes : deep,
               static_cast<int>(stripes * deep * to.batch_count)};
@@ -111,14 +111,7 @@ struct PrepareKernel {
           use(runs(_, i), first_row + get<0>(place(i)), first_k + get<1>(place(i)) * run_length);
         });
       };
-      if (whole && job.in_vectors && read.has_nibbles()) {
-        if constexpr (sizeof(Source) == 1) {
-          for_each_run([&](auto to, int row, int k) {
-            move_vector<run_length / 2>(read.base + read.offset(row, k) / 2, &to(0));
-          });
-          for_each_run([&](auto to, int, int) { widen(recast<uint32_t>(to), job.from.type == Type::s4); });
-        }
-      } else if (turns && whole && job.in_vectors && !job.along_k) {
+      if (turns && whole && job.in_vectors && !job.along_k) {
         const auto [row, run] = place(0);
         for_each_index(Int<run_length>{}, [&, row = row, run = run](int j) WEFT_INLINE {
           Tensor across = make_tensor<Source>(Int<own_runs>{});
@@ -138,19 +131,6 @@ struct PrepareKernel {
       return runs;
     }
   };
-
-  // From 16 nibbles in the first two words to 16 bytes in all four.
-  template <class Words>
-  static WEFT_DEVICE void widen(Words&& words, bool is_signed) {
-    const uint32_t sign = is_signed ? 0x08080808 : 0;
-    const auto extended = [&](uint32_t x) { return (x & 0x0F0F0F0F) | (x & sign) * 0x1E; };
-    for_each_index(_2{}, [&](int step) {
-      const int i = 1 - step;
-      const uint32_t even = extended(words(i)), odd = extended(words(i) >> 4);
-      words(2 * i + 1) = __byte_perm(even, odd, 0x7362);
-      words(2 * i) = __byte_perm(even, odd, 0x5140);
-    });
-  }
 
   // The cluster's blocks take the stripe's tiles in turn: forwards to find each row's largest magnitude, and backwards,
   // while the caches still have them, to split them.
@@ -271,6 +251,14 @@ void launch_prepare(const Problem& prepared, const Preparation& which, const Lau
   if constexpr (KeepsWhole && parts_of(math) > 1) {
     launch_prepare<Math::fma>(prepared, {which.a && which.whole_a, which.b && which.whole_b}, context);
     launch_prepare<math>(prepared, {which.a && !which.whole_a, which.b && !which.whole_b}, context);
+  } else if constexpr (math == Math::int8) {
+    // Lines that need only widening go through no tile.
+    const auto widens = [](const AnyMatrix& from, const AnyMatrix& to) {
+      return bits_of(from.type) == 4 && from.order == Order::row && is_aligned(from) && packed_bytes(to) >> 30 < 31;
+    };
+    const bool a = which.a && widens(prepared.given_a, prepared.a), b = which.b && widens(prepared.given_b, prepared.b);
+    if (a || b) RepackKernel<u8, true>::launch(prepared, {a, b}, context);
+    if (a != which.a || b != which.b) PrepareKernelFor<math>::launch(prepared, {a != which.a, b != which.b}, context);
   } else if (which.a || which.b) {
     PrepareKernelFor<math>::launch(prepared, which, context);
   }

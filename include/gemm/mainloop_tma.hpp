@@ -4,6 +4,7 @@
 #include "../atoms/tma.hpp"
 #include "../atoms/wgmma.hpp"
 #include "preparation.hpp"
+#include "promoted_stages.hpp"
 #include "register_operand.hpp"
 #include "scale_stream.hpp"
 
@@ -11,7 +12,7 @@ namespace weft {
 
 // Takes the work's stages in turn. issue(format..., stage, batch, first) starts and commits one of a stage's batches of
 // wgmmas; the `first` overwrites the accumulator. It may refill the registers that any batch but the last one read.
-// meanwhile(last) runs once a stage, while the tensor cores work; once it returns false, only after the last.
+// meanwhile(last) runs after a stage, while the tensor cores work, and as next_pause() says.
 template <int Batches = 1, class Consumer, class Accumulator, class Meanwhile, class Issue, class... Formats>
 WEFT_DEVICE void multiply_stages(Consumer& consumer, const Work& work, Accumulator& accumulator, Meanwhile meanwhile,
                                  Issue issue, const Formats&... formats) {
@@ -37,12 +38,7 @@ WEFT_DEVICE void multiply_stages(Consumer& consumer, const Work& work, Accumulat
   while (k < work.k_end) {
     if constexpr (sizeof...(Formats) == 0) run();
     (formats.visit(run), ...);
-    if constexpr (std::is_void_v<decltype(meanwhile(true))>) {
-      meanwhile(k == work.k_end);
-      end = k + 1;
-    } else {
-      end = meanwhile(k == work.k_end) ? k + 1 : work.k_end;
-    }
+    end = next_pause(meanwhile, k == work.k_end, k, work.k_end);
   }
   wgmma_wait<0>(accumulator);
   consumer.release(previous, work.k_end > work.k_begin);
@@ -205,8 +201,10 @@ struct TmaMainloop {
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
     const int leader = __shfl_sync(~0U, thread / 128 * 128, 0);  // tells the compiler that descriptors are uniform
+    // The last scales are loaded first, unless an adapter needs the registers.
+    const auto load_scales = [&]() WEFT_INLINE { return params.promotion.final_scales(work, places(work, thread)); };
+    auto final_scales = pauses_at_each_stage<Meanwhile> ? decltype(load_scales()){} : load_scales();
     if constexpr (is_promoted(math)) {
-      clear(accumulator);
       constexpr bool streams_all = math != Math::fp8 || width <= 32 || !takes_column_weights(config);
       if constexpr (config.a_in_registers) {
         Formats::MajorsA::visit(params.format.a, [&]<class M>(M) WEFT_INLINE {
@@ -243,8 +241,8 @@ struct TmaMainloop {
       };
       multiply_stages(consumer, work, accumulator, meanwhile, issue, params.format);
     }
-    if constexpr (is_promoted(math) || math == Math::fp8_fast)
-      params.promotion.finish(work, config.tile.k, places(work, thread), accumulator);
+    if constexpr (pauses_at_each_stage<Meanwhile>) final_scales = load_scales();
+    params.promotion.finish(work, config.tile.k, places(work, thread), accumulator, final_scales);
   }
 
   // fetch(side, map, multicast, coordinates, stage). TMA moves bits, so any type of the right size will do.
@@ -307,8 +305,7 @@ struct TmaMainloop {
     return make_descriptors(slice.partition_B(SideB<F>::staged(storage.b)));
   }
 
-  // A window of K goes into `scratch`, an instruction's width at a time. While one warpgroup adds that to its
-  // accumulator, the other has the tensor cores. All else is done between starting a batch and waiting for it.
+  // A window of K goes into `scratch`, an instruction's width in each turn.
   template <bool Streamed, Major MajorA = Major::k, class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply_promoted(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                             const Work& work, Accumulator& accumulator, int thread, int leader,
@@ -317,18 +314,12 @@ struct TmaMainloop {
     static_assert(scale_block % window == 0 && config.tile.k % window == 0,
                   "weft: tile.k must divide 128, or be a multiple of it");
     constexpr int steps = tile_k / Mma::k / windows, rows = tile_m / Mma::TileM::value, count = rows * (tile_n / width);
-    if (work.k_begin == work.k_end) return;
     const Promotion<math>& promotion = params.promotion;
     const Tensor coords = places(work, thread);
-    const auto k_block = [](int index) {
-      return static_cast<int>(static_cast<unsigned>(index) / (scale_block / window));
-    };
-    ScaleStream<math, width, tile_n / width> scales[windows * rows];  // each is a whole k-tile ahead
-    for_each_index(Int<Streamed ? windows * rows : 0>{}, [&](int i) {
-      scales[i].start(promotion, coords(_, i % rows, _), work.batch, k_block(work.k_begin * windows + i / rows));
-      if (!config.persistent && i < rows)
-        scales[i].prefetch(promotion, k_block(work.k_begin * windows), k_block(work.k_end * windows), thread % 32);
-    });
+    // A block with one tile has all its stages on their way at once, and the registers to load further ahead.
+    ScaleStream<math, width, tile_n / width, config.persistent ? 1 : 4, scale_block / window> scales[rows];
+    for_each_index(Int<Streamed ? rows : 0>{},
+                   [&](int m) { scales[m].start(promotion, coords(_, m, _), work.batch, work.k_begin * windows); });
     // Known only at run time for every Math: if the assembler saw that a window does not read `scratch`, it would give
     // each its own registers, and run out.
     const bool carries = params.compensates != 0;
@@ -337,57 +328,81 @@ struct TmaMainloop {
     using F = Format<StoredA, MajorA, Major::k, AnyElement>;
     const Tensor b_stages = b_descriptors<F>(storage, leader);
     [[maybe_unused]] std::conditional_t<config.a_in_registers, RegisterA, bool> floats;
-    const auto next_stage = [&]() WEFT_INLINE {
-      const int next = consumer.wait();
-      if constexpr (config.a_in_registers) floats.fetch(SideA<F>{}, storage.a, thread, next);
-      return next;
-    };
-    const auto a_in = [&](int stage) WEFT_INLINE {  // (V,M,K)
+    [[maybe_unused]] Tensor parts =
+        Mma::make_fragment_A(Shape<Int<tile_m>, Int<config.a_in_registers ? tile_k : Mma::k>>{});
+
+    const auto start_as = [&]<class T>(T, int stage, int turn) WEFT_INLINE {
+      const auto issue = [&](const auto& a) WEFT_INLINE {
+        const Tensor b = b_stages(_, turn % count / rows, _, stage);
+        const int step = turn / count * steps;
+        wgmma_begin();
+        for_each_product<math, steps>([&](int a_step, int b_step, bool first) WEFT_INLINE {
+          MmaOf<typename T::Element, typename T::ElementB>::issue(
+              a(_, turn % rows, step + a_step).data(), b(_, step + b_step).data(), scratch.data(), !first || carries);
+        });
+        wgmma_commit();
+      };
       if constexpr (config.a_in_registers) {
-        return floats.split();
+        if (turn == 0) parts = floats.split();
+        issue(parts);
       } else {
-        return a_descriptors<F>(storage, leader)(_, _, _, stage);
+        issue(a_descriptors<F>(storage, leader)(_, _, _, stage));
       }
     };
-    int stage = next_stage(), finished = -1;
-    WEFT_NO_UNROLL
-    for (int k = work.k_begin; k < work.k_end; ++k) {
-      Tensor a_stage = a_in(stage);
-      for_each_index(Int<windows * count>{}, [&](int turn) WEFT_INLINE {
-        const int first_step = turn / count * steps, index = k * windows + turn / count, i = turn % count, m = i % rows,
-                  n = i / rows;
-        const Tensor a = a_stage(_, m, _);
-        const Tensor b = b_stages(_, n, _, stage);
-        Formats::Types::visit(params.format.type, [&]<class T>(T) WEFT_INLINE {
-          wgmma_begin();
-          for_each_product<math, steps>([&](int a_step, int b_step, bool first) WEFT_INLINE {
-            MmaOf<typename T::Element, typename T::ElementB>::issue(
-                a(_, first_step + a_step).data(), b(_, first_step + b_step).data(), scratch.data(), !first || carries);
-          });
-          wgmma_commit();
-        });
-        if (turn == 0 && finished >= 0) consumer.release(finished);
-        auto& stream = scales[turn / count * rows + m];
-        if (Streamed && n == 0) stream.advance(promotion, k_block(index + windows));
-        if (turn + 1 == windows * count) {
-          meanwhile(k + 1 == work.k_end);
-          finished = stage;
-          if (k + 1 < work.k_end) stage = next_stage();
-        }
-        wgmma_wait<0>(scratch);
-        if constexpr (config.a_in_registers) RegisterA::keep(a_stage);
-        if constexpr (can_compensate) {
-          add_window(scratch, accumulator, params.compensates);
-        } else if constexpr (Streamed) {
-          stream.add(n, scratch, accumulator(_, m, n));
-        } else {
-          promotion.template add<width>(promotion.weights(coords(_, m, n), k_block(index), work.batch), coords(_, m, n),
-                                        k_block(index), work.batch, scratch, accumulator(_, m, n));
-        }
-      });
+    // Scales for each column take longer than a branch on the types, so their loop is not written out for each.
+    const auto for_type = [&](auto use) WEFT_INLINE {
+      if constexpr (Streamed) {
+        Formats::Types::visit(params.format.type, use);
+      } else {
+        use(params.format.type);
+      }
+    };
+    const auto start = [&](auto type, int stage, int turn) WEFT_INLINE {
+      if constexpr (Streamed) {
+        start_as(type, stage, turn);
+      } else {
+        Formats::Types::visit(type, [&](auto known) WEFT_INLINE { start_as(known, stage, turn); });
+      }
+    };
+    const auto read = [&]([[maybe_unused]] int stage) WEFT_INLINE {
+      if constexpr (config.a_in_registers) floats.fetch(SideA<F>{}, storage.a, thread, stage);
+    };
+    const auto ready = [&](bool weighted, int k, int turn) WEFT_INLINE {
+      const int index = k * windows + turn / count;
+      if (Streamed && weighted && turn % count < rows)
+        scales[turn % rows].advance(promotion, index, index - work.k_begin * windows);
+    };
+    const auto add = [&](bool weighted, int k, int turn) WEFT_INLINE {
+      const int m = turn % rows, n = turn % count / rows;
+      wgmma_wait<0>(scratch);
+      if constexpr (config.a_in_registers) RegisterA::keep(parts);
+      if constexpr (can_compensate) {
+        add_window(scratch, accumulator, params.compensates);
+      } else if constexpr (Streamed) {
+        weighted ? scales[m].add(n, scratch, accumulator(_, m, n)) : axpby(1.0F, scratch, 1.0F, accumulator(_, m, n));
+      } else {
+        const int k_block = (k * windows + turn / count) / (scale_block / window);
+        promotion.template add<width>(promotion.weights(coords(_, m, n), k_block, work.batch), coords(_, m, n), k_block,
+                                      work.batch, scratch, accumulator(_, m, n));
+      }
+    };
+    // Adding sums as they are reads fewer registers, which the tensor cores read too. Where those are the limit, that
+    // is worth a loop of its own.
+    const bool weighted = math != Math::fp8 || !config.persistent || !Streamed || promotion.in_blocks;
+    const auto begin = [&]() WEFT_INLINE {
+      clear(accumulator);
+      // With scales to hand round, warpgroups that start each tile together are 5% faster. Those of a group may idle.
+      if constexpr (math == Math::fp8 && config.persistent && Mma::thread_count > 128) {
+        if (promotion.in_blocks && work.row_end == Work{}.row_end) ptx::named_barrier_sync(1, Mma::thread_count);
+      }
+    };
+    const Turns turns = {weighted, for_type, read, start, ready, add, begin};
+    constexpr bool interleaves = pauses_at_each_stage<Meanwhile> || (config.persistent && has_spare_registers(config));
+    if constexpr (config.a_in_registers || pauses_at_each_stage<Meanwhile>) {
+      multiply_in_whole_turns<windows * count, interleaves>(consumer, work, meanwhile, turns);
+    } else {
+      multiply_in_turns<windows * count, interleaves>(consumer, work, meanwhile, turns);
     }
-    consumer.release(finished);
-    __syncwarp();  // or the compiler takes the loop over tiles to be divergent
   }
 };
 

@@ -45,30 +45,36 @@ WEFT_DEVICE void add_window(Window& window, Sums& sums, int compensate) {
 // would cut K into pieces, which shortens its sums too.
 inline bool is_long_sum(const Problem& p) { return p.k > 16384 || int64_t{p.k} * p.k / 4 > int64_t{p.m} * p.n; }
 
-constexpr bool has_scales(Math math) { return math == Math::fp8 || math == Math::fp8_fast || math == Math::f16x2; }
+WEFT_HOST_DEVICE constexpr bool has_scales(Math math) {
+  return math == Math::fp8 || math == Math::fp8_fast || math == Math::f16x2;
+}
 
 // Nothing, for the other kinds.
 template <Math math, bool = has_scales(math) || is_promoted(math)>
 struct Promotion {
   static Promotion of(const Problem& /*problem*/) { return {}; }
-  template <class Coords, class Accumulator>
-  WEFT_DEVICE void finish(const Work& /*work*/, int /*tile_k*/, const Coords& /*coords*/,
-                          Accumulator& /*accumulator*/) const {}
+  [[nodiscard]] WEFT_DEVICE int final_scales(const auto&... /*any*/) const { return 0; }
+  WEFT_DEVICE void finish(const auto&... /*any*/) const {}
 };
 
 template <Math math>
 struct Promotion<math, true> {
   static constexpr bool scaled = has_scales(math);
   Scales scale_a, scale_b;
-  bool in_blocks;      // the scales change along K
-  int final_scalings;  // 1 if there are scales that do not, or else 0
+  bool in_blocks;  // the scales change along K
+  int blocks;      // of K
+  // Of scales that do not: 1 if B has one for all columns, 1 if it has more, and otherwise 0.
+  int uniform_scalings, column_scalings;
   RealView a, b;
 
   static Promotion of(const Problem& p) {
+    const bool at_end = !p.has_block_scales() && (p.scale_a.data != nullptr || p.scale_b.data != nullptr);
     return {Scales::of(p.scale_a, p.a.rows),
             Scales::of(p.scale_b, p.b.rows),
             p.has_block_scales(),
-            !p.has_block_scales() && (p.scale_a.data != nullptr || p.scale_b.data != nullptr) ? 1 : 0,
+            ceil_div(p.k, scale_block),
+            at_end && p.scale_b.rows <= 1 ? 1 : 0,
+            at_end && p.scale_b.rows > 1 ? 1 : 0,
             RealView::of(p.given_a),
             RealView::of(p.given_b)};
   }
@@ -105,18 +111,43 @@ struct Promotion<math, true> {
     }
   }
 
+  // The scales that do not change along K, of a thread's rows. The 8 lanes that share its columns each have an eighth
+  // of those, which are few enough to load before the first k-tile. `coords` is (values, M, N).
+  template <class Coords>
+  [[nodiscard]] WEFT_DEVICE auto final_scales(const Work& work, const Coords& coords) const {
+    constexpr int rows = 2 * decltype(size<1>(coords))::value, columns = static_size<typename Coords::Layout> / rows;
+    FinalScales<rows, ceil_div(columns, 8)> found = {};
+    if (!scaled || work.k_begin == work.k_end || uniform_scalings + column_scalings == 0) return found;
+    for_each_index(Int<rows>{},
+                   [&](int i) { found.rows[i] = scale_a(get<0>(coords(i % 2 * 2, i / 2, 0)), 0, work.batch); });
+    for_each_index(Int<ceil_div(columns, 8)>{}, [&](int i) {
+      const int column = (8 * i + ptx::opaque(static_cast<int>(threadIdx.x)) / 4 % 8) % columns;
+      found.columns[i] = scale_b(get<1>(coords(_, 0, _)(first_value_in(column))), 0, work.batch);
+    });
+    return found;
+  }
+
   // After the work's last k-tile, by whole warps. Both tensors are (values, M, N).
   template <class Coords, class Accumulator>
   WEFT_DEVICE void finish(const Work& work, int tile_k, const Coords& coords, Accumulator& accumulator) const {
+    finish(work, tile_k, coords, accumulator, final_scales(work, coords));
+  }
+  template <class Coords, class Accumulator, class Final>
+  WEFT_DEVICE void finish(const Work& work, int tile_k, const Coords& coords, Accumulator& accumulator,
+                          const Final& scales) const {
     const bool has_product = work.k_begin < work.k_end;
     if constexpr (!scaled) {
       transform(accumulator, accumulator, [](float sum) { return sum * (1 / (bf16x3_scale * bf16x3_scale)); });
     } else {
       // After an `if`, the compiler would keep the sums in two sets of registers.
       WEFT_NO_UNROLL
-      for (int pass = 0; pass < (has_product ? final_scalings : 0); ++pass) {
-        for_each_index(size<1>(accumulator),
-                       [&](int m) WEFT_INLINE { scale(coords(_, m, _), work.batch, accumulator(_, m, _)); });
+      for (int pass = 0; pass < (has_product ? uniform_scalings : 0); ++pass)
+        scale(scales, accumulator, [&](int /*column*/) { return scales.columns[0]; });
+      WEFT_NO_UNROLL
+      for (int pass = 0; pass < (has_product ? column_scalings : 0); ++pass) {
+        scale(scales, accumulator, [&](int column) {
+          return __shfl_sync(~0U, scales.columns[column / 8], static_cast<int>(column % 8 * 4 + threadIdx.x % 4));
+        });
       }
     }
     if constexpr (parts_of(math) > 1) {
@@ -125,34 +156,43 @@ struct Promotion<math, true> {
   }
 
  private:
-  // use(i, of(column of value i)). Values i and i + 2 share a column.
+  template <int Rows, int Columns>
+  struct FinalScales {
+    float rows[Rows], columns[Columns];
+  };
+
+  // Of a thread's sums in one of its columns. The other is two further on.
+  static WEFT_DEVICE int first_value_in(int column) { return column / 2 * 4 + column % 2; }
+
+  // use(i, of(column of value i))
   template <int Most, class Coords, class Of, class Use>
   static WEFT_DEVICE void for_each_column(const Coords& coords, Of of, Use use) {
     // At most Most loads at a time: the compiler would start them all at once, and run out of registers.
     constexpr int columns = static_size<typename Coords::Layout> / 2, together = columns % Most == 0 ? Most
                                                                                  : columns % 8 == 0  ? 8
                                                                                                      : 2;
-    const auto value = [](int column) { return column / 2 * 4 + column % 2; };
     for_each_index(Int<columns / together>{}, [&](int round) WEFT_INLINE {
       const int unknown_zero = ptx::opaque(0);
       float found[together];
-      for_each_index(Int<together>{},
-                     [&](int j) { found[j] = of(get<1>(coords(value(round * together + j))) + unknown_zero); });
+      for_each_index(Int<together>{}, [&](int j) {
+        found[j] = of(get<1>(coords(first_value_in(round * together + j))) + unknown_zero);
+      });
       for_each_index(Int<2 * together>{},
-                     [&](int j) { use(value(round * together + j / 2) + j % 2 * 2, found[j / 2]); });
+                     [&](int j) { use(first_value_in(round * together + j / 2) + j % 2 * 2, found[j / 2]); });
       if (columns > together) __syncwarp();
     });
   }
 
-  template <class Coords, class Sums>
-  WEFT_DEVICE void scale(const Coords& coords, int batch, Sums&& sums) const {
-    const float rows[] = {scale_a(get<0>(coords(0)), 0, batch), scale_a(get<0>(coords(2)), 0, batch)};
-    // One path with predicated loads: two would each want their own registers for the sums.
-    const bool by_column = scale_b.data != nullptr && get<0>(scale_b.last) > 0;
-    const float uniform = scale_b(0, 0, batch);
-    for_each_column<is_promoted(math) ? 32 : 8>(
-        coords, [&](int column) { return by_column ? scale_b(column, 0, batch) : uniform; },
-        [&](int i, float column) { sums(i) = sums(i) * rows[i / 2 % 2] * column; });
+  template <class Final, class Accumulator, class OfColumn>
+  static WEFT_DEVICE void scale(const Final& scales, Accumulator& accumulator, OfColumn of_column) {
+    constexpr int rows = 2 * decltype(size<1>(accumulator))::value;
+    for_each_index(Int<static_size<typename Accumulator::Layout> / rows>{}, [&](int column) WEFT_INLINE {
+      const float factor = of_column(column);
+      for_each_index(Int<rows>{}, [&](int row) {
+        float& sum = accumulator(_, row / 2, _)(first_value_in(column) + row % 2 * 2);
+        sum = sum * scales.rows[row] * factor;
+      });
+    });
   }
 
   // An infinity, a NaN or an overflow, in an input or in a sum, leaves a sum that is not finite. Those are done again.

@@ -93,7 +93,9 @@ struct Scales {
     return {static_cast<const float*>(scales.data),
             scales.batch_stride,
             {static_cast<int>(scales.rows) - 1, static_cast<int>(scales.columns) - 1},
-            scales.order == Order::row ? Stride<int, int>(ld, 1) : Stride<int, int>(1, ld),
+            {scales.order == Order::row ? ld : 1, scales.columns == 1          ? 0
+                                                  : scales.order == Order::row ? 1
+                                                                               : ld},
             scales.rows == 1      ? 31
             : scales.rows == rows ? 0
                                   : block_shift};

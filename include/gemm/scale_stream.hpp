@@ -1,81 +1,91 @@
-// Block scales for a row of wgmmas, window after window. Tensor cores idle if adding a window takes more than its
-// FMAs, so addresses are worked out once for a tile, and each window's scales are loaded during the one before.
+// Block scales for a row of wgmmas, window after window. A load queues behind all the stages that are on their way, so
+// the lanes that share a scale each load it for another window, far ahead, and hand it round when its turn comes.
 #pragma once
 
-#include "../atoms/ptx/control.hpp"
 #include "../atoms/ptx/wgmma.hpp"
 #include "promotion.hpp"
 
 namespace weft {
 
 // A narrow instruction holds a scale for each of a thread's columns. A wide one needs B's scale to be the same in all.
-template <Math math, int Width, int Instructions>
+// A lane loads Depth windows at a time.
+template <Math math, int Width, int Instructions, int Depth, int WindowsInBlock>
 class ScaleStream {
   static constexpr bool narrow = Width <= 32;
   static constexpr int columns = (narrow ? Width / 4 : 1) * Instructions;
+  static constexpr int lines = 2 + columns;  // a thread's two rows come first
+  static constexpr int sharing = 4;          // lanes
+  // The lanes that share a row also share a wide instruction's scale, so they can multiply the two beforehand.
+  static constexpr int holds = narrow ? lines : 2 * columns;
 
  public:
   template <class Coords>
-  WEFT_DEVICE void start(const Promotion<math>& promotion, const Coords& coords, int batch, int k_block) {
-    for_each_index(_2{}, [&](int i) { row_at_[i] = promotion.scale_a.offset_of_row(get<0>(coords(2 * i))); });
-    for_each_index(Int<columns>{}, [&](int i) {
-      column_at_[i] = promotion.scale_b.offset_of_row(get<1>(coords(narrow ? i / 2 * 4 + i % 2 : i * Width / 2)));
-    });
-    a_ = promotion.scale_a.of_batch(batch);
-    b_ = promotion.scale_b.of_batch(batch);
-    fill_with_ones();
-    load(promotion, k_block);
-  }
-
-  // Where a window is over sooner than memory answers. The lanes that share a scale share out its blocks.
-  WEFT_DEVICE void prefetch(const Promotion<math>& promotion, int first_block, int end_block, int lane) const {
+  WEFT_DEVICE void start(const Promotion<math>& promotion, const Coords& coords, int batch, int window) {
+    for (float& factor : factors_) factor = 1;
     if (math != Math::fp8 || !promotion.in_blocks) return;
-    const auto ask = [&](const Scales& scales, const float* base, const auto& starts, int offset, int step) {
-      WEFT_NO_UNROLL
-      for (int k = first_block; k < end_block && scales.data != nullptr; k += step) {
-        for (const uint32_t start : starts)
-          ptx::prefetch_to_l2(base + start + scales.offset_of_block(min(k + offset, end_block - 1)));
-      }
-    };
-    ask(promotion.scale_a, a_, row_at_, lane % 4, 4);
-    ask(promotion.scale_b, b_, column_at_, lane / 4, 8);
+    for_each_index(Int<lines>{}, [&](int line) {
+      const int column = line - 2;
+      const int place = line < 2 ? get<0>(coords(2 * line))
+                                 : get<1>(coords(narrow ? column / 2 * 4 + column % 2 : column * Width / 2));
+      const Scales& scales = scales_of(promotion, line);
+      next_[line] = scales.of_batch(batch) + scales.offset_of_row(place) +
+                    scales.offset_of_block((window + own_window(line)) / WindowsInBlock);
+    });
+    load(promotion, window);
   }
 
-  // While the tensor cores work on a window.
-  WEFT_DEVICE void advance(const Promotion<math>& promotion, int next_block) {
-    for_each_index(Int<2 * columns>{}, [&](int i) {
-      factors_[i] = rows_[i % 2] * columns_[i / 2];
-      if (math == Math::fp8) ptx::pin(factors_[i]);  // moved below the next loads, the product would wait for those too
+  // While the tensor cores work on a window, which is the turn-th since start().
+  WEFT_DEVICE void advance(const Promotion<math>& promotion, int window, unsigned turn) {
+    if (math != Math::fp8 || !promotion.in_blocks) return;
+    if (turn % (sharing * Depth) == 0) {
+      for_each_index(Int<Depth * holds>{}, [&](int i) {
+        const float* const loaded = coming_ + i / holds * lines;
+        ptx::pin(held_[i] = narrow ? loaded[i % holds] : loaded[i % 2] * loaded[2 + i % holds / 2]);
+      });
+      load(promotion, window + sharing * Depth);
+    } else if (Depth > 1 && turn % sharing == 0) {
+      for_each_index(Int<(Depth - 1) * holds>{}, [&](int i) { held_[i] = held_[i + holds]; });
+    }
+    float own[holds];
+    for_each_index(Int<holds>{}, [&](int i) {
+      own[i] = is_shared_down(i) ? __shfl_sync(~0U, held_[i], static_cast<int>(4 * turn + threadIdx.x % 4), 4 * sharing)
+                                 : __shfl_sync(~0U, held_[i], static_cast<int>(turn), sharing);
     });
-    load(promotion, next_block);
+    for_each_index(Int<2 * columns>{}, [&](int i) { factors_[i] = narrow ? own[i % 2] * own[2 + i / 2] : own[i]; });
   }
 
   template <class Scratch, class Sums>
   WEFT_DEVICE void add(int instruction, const Scratch& scratch, Sums&& sums) const {
-    for_each_index(size(sums), [&](int i) {
+    // A row at a time, so that its factor is read once.
+    for_each_index(size(sums), [&](int j) {
+      const int row = j / (Width / 4), i = j % (Width / 4) / 2 * 4 + 2 * row + j % 2;
       const int column = instruction * columns / Instructions + (narrow ? i / 4 * 2 + i % 2 : 0);
-      sums(i) = fmaf(factors_[2 * column + i / 2 % 2], scratch(i), sums(i));
+      sums(i) = fmaf(factors_[2 * column + row], scratch(i), sums(i));
     });
   }
 
  private:
-  WEFT_DEVICE void fill_with_ones() {
-    for (float& scale : rows_) scale = 1;
-    for (float& scale : columns_) scale = 1;
+  // Neighbouring lanes share a row, and every fourth a column.
+  static WEFT_DEVICE bool is_shared_down(int line) { return narrow && line >= 2; }
+  static WEFT_DEVICE int own_window(int line) {
+    return static_cast<int>((is_shared_down(line) ? threadIdx.x / 4 : threadIdx.x) % sharing);
+  }
+  static WEFT_DEVICE const Scales& scales_of(const Promotion<math>& promotion, int line) {
+    return line < 2 ? promotion.scale_a : promotion.scale_b;
   }
 
-  WEFT_DEVICE void load(const Promotion<math>& promotion, int k_block) {
-    if (math != Math::fp8 || !promotion.in_blocks) return;
-    const uint32_t along_a = promotion.scale_a.offset_of_block(k_block),
-                   along_b = promotion.scale_b.offset_of_block(k_block);
-    if (promotion.scale_a.data != nullptr) for_each_index(_2{}, [&](int i) { rows_[i] = a_[row_at_[i] + along_a]; });
-    if (promotion.scale_b.data != nullptr)
-      for_each_index(Int<columns>{}, [&](int i) { columns_[i] = b_[column_at_[i] + along_b]; });
+  WEFT_DEVICE void load(const Promotion<math>& promotion, int first_window) {
+    for_each_index(Int<Depth * lines>{}, [&](int i) {
+      const int line = i % lines;
+      const Scales& scales = scales_of(promotion, line);
+      const int left = (scales.data == nullptr ? 0 : promotion.blocks * WindowsInBlock) - first_window;
+      coming_[i] = i / lines * sharing + own_window(line) < left ? *next_[line] : 1;
+      next_[line] += sharing / WindowsInBlock * int64_t{get<1>(scales.steps)};
+    });
   }
 
-  uint32_t row_at_[2], column_at_[columns];
-  const float *a_, *b_;
-  float rows_[2], columns_[columns], factors_[2 * columns];
+  const float* next_[lines] = {};
+  float coming_[Depth * lines] = {}, held_[Depth * holds] = {}, factors_[2 * columns];
 };
 
 }  // namespace weft
