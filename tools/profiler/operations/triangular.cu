@@ -237,7 +237,12 @@ Outcome run(const Problem& problem, const Lab& lab) {
   }
   if (lab.settings.cublas && !has_routine) contenders.emplace_back(lab.best_cublas(operands)).try_out(lab.stream, {});
   const bool halved = routine == Routine::rank_k || routine == Routine::trmm;
-  return lab.race(problem, std::move(contenders), operands.rotation(), problem.flops() * (halved ? 0.5 : 1));
+  Outcome outcome = lab.race(problem, std::move(contenders), operands.rotation(), problem.flops() * (halved ? 0.5 : 1));
+  const Matrices x = operands[0];
+  const size_t squares = form.shapes_d() ? dense_bytes(x.d) + dense_bytes(x.c) : dense_bytes(form.right ? x.b : x.a);
+  outcome.bytes -= 0.5 * static_cast<double>(squares + (routine == Routine::rank_k ? 2 * dense_bytes(x.b) : 0));
+  outcome.roofline_microseconds = lab.gpu.roofline_microseconds(problem.math(), outcome.flops, outcome.bytes);
+  return outcome;
 }
 
 const Registration registrations[] = {{"rank_k", run<Routine::rank_k>},
