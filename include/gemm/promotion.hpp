@@ -54,7 +54,7 @@ template <Math math, bool = has_scales(math) || is_promoted(math)>
 struct Promotion {
   static Promotion of(const Problem& /*problem*/) { return {}; }
   [[nodiscard]] WEFT_DEVICE int final_scales(const auto&... /*any*/) const { return 0; }
-  WEFT_DEVICE void finish(const auto&... /*any*/) const {}
+  WEFT_DEVICE void finish(const Work& /*work*/, int /*tile_k*/, const auto&... /*any*/) const {}
 };
 
 template <Math math>
