@@ -109,11 +109,7 @@ class WarpEpilogue {
       }
     }
     if (holds() && !work.unfinished && (always_holds || writer_.beta == 0)) {
-      if (is_wide()) {
-        hold_wide(accumulator, lane);
-        turn_ = defers && held_words < values ? -1 : 0;  // a rest after those that left at once
-        return;
-      }
+      if (is_wide()) return hold_wide(accumulator, lane);
       if constexpr (has_16_bit_type) {
         if (writer_.alpha != 1) transform(accumulator, accumulator, [&](Sum sum) { return writer_.alpha * sum; });
       }
@@ -340,6 +336,7 @@ class WarpEpilogue {
         send_wide(words, piece * piece_words, lane);
       });
       take(held_, values - held_words);
+      turn_ = defers && held_words < values ? -1 : 0;  // a rest after those that left at once
     }
   }
 

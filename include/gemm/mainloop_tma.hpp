@@ -5,8 +5,7 @@
 #include "../atoms/wgmma.hpp"
 #include "preparation.hpp"
 #include "promoted_stages.hpp"
-#include "register_operand.hpp"
-#include "scale_stream.hpp"
+#include "promoted_turns.hpp"
 
 namespace weft {
 
@@ -264,6 +263,8 @@ struct TmaMainloop {
   }
 
  private:
+  template <Config, class, class, bool, class, class>
+  friend class PromotedTurns;
   using RegisterA = RegisterOperand<config, Mma, StoredA>;
 
   // What the loads depend on. A fetch may bring its own, which the compiler knows.
@@ -305,103 +306,19 @@ struct TmaMainloop {
     return make_descriptors(slice.partition_B(SideB<F>::staged(storage.b)));
   }
 
-  // A window of K goes into `scratch`, an instruction's width in each turn.
   template <bool Streamed, Major MajorA = Major::k, class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply_promoted(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                             const Work& work, Accumulator& accumulator, int thread, int leader,
                                             Meanwhile meanwhile) {
-    constexpr int window = config.tile.k < scale_block ? config.tile.k : scale_block, windows = config.tile.k / window;
-    static_assert(scale_block % window == 0 && config.tile.k % window == 0,
-                  "weft: tile.k must divide 128, or be a multiple of it");
-    constexpr int steps = tile_k / Mma::k / windows, rows = tile_m / Mma::TileM::value, count = rows * (tile_n / width);
-    const Promotion<math>& promotion = params.promotion;
-    const Tensor coords = places(work, thread);
-    // A block with one tile has all its stages on their way at once, and the registers to load further ahead.
-    ScaleStream<math, width, tile_n / width, config.persistent ? 1 : 4, scale_block / window> scales[rows];
-    for_each_index(Int<Streamed ? rows : 0>{},
-                   [&](int m) { scales[m].start(promotion, coords(_, m, _), work.batch, work.k_begin * windows); });
-    // Known only at run time for every Math: if the assembler saw that a window does not read `scratch`, it would give
-    // each its own registers, and run out.
-    const bool carries = params.compensates != 0;
-    Tensor scratch = make_tensor<float>(Int<width / 2>{});
-    clear(scratch);
     using F = Format<StoredA, MajorA, Major::k, AnyElement>;
-    const Tensor b_stages = b_descriptors<F>(storage, leader);
-    [[maybe_unused]] std::conditional_t<config.a_in_registers, RegisterA, bool> floats;
-    [[maybe_unused]] Tensor parts =
-        Mma::make_fragment_A(Shape<Int<tile_m>, Int<config.a_in_registers ? tile_k : Mma::k>>{});
-
-    const auto start_as = [&]<class T>(T, int stage, int turn) WEFT_INLINE {
-      const auto issue = [&](const auto& a) WEFT_INLINE {
-        const Tensor b = b_stages(_, turn % count / rows, _, stage);
-        const int step = turn / count * steps;
-        wgmma_begin();
-        for_each_product<math, steps>([&](int a_step, int b_step, bool first) WEFT_INLINE {
-          MmaOf<typename T::Element, typename T::ElementB>::issue(
-              a(_, turn % rows, step + a_step).data(), b(_, step + b_step).data(), scratch.data(), !first || carries);
-        });
-        wgmma_commit();
-      };
-      if constexpr (config.a_in_registers) {
-        if (turn == 0) parts = floats.split();
-        issue(parts);
-      } else {
-        issue(a_descriptors<F>(storage, leader)(_, _, _, stage));
-      }
-    };
-    // Scales for each column take longer than a branch on the types, so their loop is not written out for each.
-    const auto for_type = [&](auto use) WEFT_INLINE {
-      if constexpr (Streamed) {
-        Formats::Types::visit(params.format.type, use);
-      } else {
-        use(params.format.type);
-      }
-    };
-    const auto start = [&](auto type, int stage, int turn) WEFT_INLINE {
-      if constexpr (Streamed) {
-        start_as(type, stage, turn);
-      } else {
-        Formats::Types::visit(type, [&](auto known) WEFT_INLINE { start_as(known, stage, turn); });
-      }
-    };
-    const auto read = [&]([[maybe_unused]] int stage) WEFT_INLINE {
-      if constexpr (config.a_in_registers) floats.fetch(SideA<F>{}, storage.a, thread, stage);
-    };
-    const auto ready = [&](bool weighted, int k, int turn) WEFT_INLINE {
-      const int index = k * windows + turn / count;
-      if (Streamed && weighted && turn % count < rows)
-        scales[turn % rows].advance(promotion, index, index - work.k_begin * windows);
-    };
-    const auto add = [&](bool weighted, int k, int turn) WEFT_INLINE {
-      const int m = turn % rows, n = turn % count / rows;
-      wgmma_wait<0>(scratch);
-      if constexpr (config.a_in_registers) RegisterA::keep(parts);
-      if constexpr (can_compensate) {
-        add_window(scratch, accumulator, params.compensates);
-      } else if constexpr (Streamed) {
-        weighted ? scales[m].add(n, scratch, accumulator(_, m, n)) : axpby(1.0F, scratch, 1.0F, accumulator(_, m, n));
-      } else {
-        const int k_block = (k * windows + turn / count) / (scale_block / window);
-        promotion.template add<width>(promotion.weights(coords(_, m, n), k_block, work.batch), coords(_, m, n), k_block,
-                                      work.batch, scratch, accumulator(_, m, n));
-      }
-    };
-    // Adding sums as they are reads fewer registers, which the tensor cores read too. Where those are the limit, that
-    // is worth a loop of its own.
-    const bool weighted = math != Math::fp8 || !config.persistent || !Streamed || promotion.in_blocks;
-    const auto begin = [&]() WEFT_INLINE {
-      clear(accumulator);
-      // With scales to hand round, warpgroups that start each tile together are 5% faster. Those of a group may idle.
-      if constexpr (math == Math::fp8 && config.persistent && Mma::thread_count > 128) {
-        if (promotion.in_blocks && work.row_end == Work{}.row_end) ptx::named_barrier_sync(1, Mma::thread_count);
-      }
-    };
-    const Turns turns = {weighted, for_type, read, start, ready, add, begin};
+    const Tensor coords = places(work, thread);
+    PromotedTurns<config, TmaMainloop, F, Streamed, std::remove_const_t<decltype(coords)>, Accumulator> turns(
+        params, storage, work, coords, accumulator, thread, leader);
     constexpr bool interleaves = pauses_at_each_stage<Meanwhile> || (config.persistent && has_spare_registers(config));
     if constexpr (config.a_in_registers || pauses_at_each_stage<Meanwhile>) {
-      multiply_in_whole_turns<windows * count, interleaves>(consumer, work, meanwhile, turns);
+      multiply_in_whole_turns<interleaves>(consumer, work, meanwhile, turns);
     } else {
-      multiply_in_turns<windows * count, interleaves>(consumer, work, meanwhile, turns);
+      multiply_in_turns<interleaves>(consumer, work, meanwhile, turns);
     }
   }
 };

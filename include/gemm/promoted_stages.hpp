@@ -24,34 +24,23 @@ WEFT_DEVICE int next_pause(Meanwhile& meanwhile, bool last, int k, int end) {
   }
 }
 
-// The steps of a turn, and what else the loop needs of its caller.
-template <class Types, class Read, class Start, class Ready, class Add, class Begin>
-struct Turns {
-  bool weighted;   // if not, the tight loop tells ready() and add() so
-  Types for_type;  // (use) calls use(type) for the problem's types, or passes start() anything else it accepts
-  Read read;       // (stage), once that has arrived
-  Start start;     // (type, stage, turn) starts and commits a batch
-  Ready ready;     // (weighted, k-tile, turn), while the batch runs
-  Add add;         // (weighted, k-tile, turn) waits for the batch, and adds its sums to the accumulator
-  Begin begin;     // () clears the accumulator
-};
-
-// With Interleaves, meanwhile(last) is called before the stages that next_pause() names. Otherwise it is called once,
-// before the accumulator is cleared: until then its registers may hold the last tile's results.
-template <int Count, bool Interleaves, class Consumer, class Meanwhile, class Steps>
-WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhile meanwhile, const Steps& turns) {
+// `turns` is a PromotedTurns. With Interleaves, meanwhile(last) is called before the stages that next_pause() names.
+// Otherwise it is called once, before the accumulator is cleared: until then its registers may hold the last tile's
+// results.
+template <bool Interleaves, class Consumer, class Meanwhile, class Turns>
+WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhile meanwhile, Turns& turns) {
   const int last = work.k_end - 1, peer = consumer.held_peer();
   int k = work.k_begin, stage = 0;
   const auto next_stage = [&]() WEFT_INLINE { turns.read(stage = consumer.wait()); };
   const auto start_any = [&](int turn) WEFT_INLINE {
-    turns.for_type([&](auto type) WEFT_INLINE { turns.start(type, stage, turn); });
+    turns.with_type([&](auto type) WEFT_INLINE { turns.start(type, stage, turn); });
   };
   // The first turn has been started before.
   const auto take_turns = [&](bool weighted, auto start, auto before_last_wait) WEFT_INLINE {
-    for_each_index(Int<Count>{}, [&](int turn) WEFT_INLINE {
+    for_each_index(Int<Turns::count>{}, [&](int turn) WEFT_INLINE {
       if (turn > 0) start(turn);
-      turns.ready(weighted, k, turn);
-      if (turn + 1 == Count) before_last_wait();
+      turns.get_ready(weighted, k, turn);
+      if (turn + 1 == Turns::count) before_last_wait();
       turns.add(weighted, k, turn);
     });
   };
@@ -68,7 +57,7 @@ WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhi
       int end = last;
       if constexpr (Interleaves) end = next_pause(meanwhile, k == last, k, last);
       if (k == last) break;
-      turns.for_type([&](auto type) WEFT_INLINE {
+      turns.with_type([&](auto type) WEFT_INLINE {
         const auto start = [&](int turn) WEFT_INLINE { turns.start(type, stage, turn); };
         const auto run = [&](bool weighted) WEFT_INLINE {
           WEFT_NO_UNROLL
@@ -79,7 +68,7 @@ WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhi
             consumer.release_to(peer, finished);
           } while (++k < end);
         };
-        turns.weighted ? run(true) : run(false);
+        turns.is_weighted() ? run(true) : run(false);
       });
       if constexpr (!Interleaves) break;
     }
@@ -93,9 +82,8 @@ WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhi
 // The same in less code, where the loop must pause at each stage anyway. It is also for wgmmas that read registers: if
 // those ran on from one pass into the next, the assembler would keep a set of registers for each place that starts
 // them.
-template <int Count, bool Interleaves, class Consumer, class Meanwhile, class Steps>
-WEFT_DEVICE void multiply_in_whole_turns(Consumer& consumer, const Work& work, Meanwhile meanwhile,
-                                         const Steps& turns) {
+template <bool Interleaves, class Consumer, class Meanwhile, class Turns>
+WEFT_DEVICE void multiply_in_whole_turns(Consumer& consumer, const Work& work, Meanwhile meanwhile, Turns& turns) {
   if constexpr (!Interleaves) meanwhile(true);
   turns.begin();
   if (work.k_begin == work.k_end) return;
@@ -103,11 +91,11 @@ WEFT_DEVICE void multiply_in_whole_turns(Consumer& consumer, const Work& work, M
   turns.read(stage);
   WEFT_NO_UNROLL
   for (int k = work.k_begin; k < work.k_end; ++k) {
-    for_each_index(Int<Count>{}, [&](int turn) WEFT_INLINE {
-      turns.for_type([&](auto type) WEFT_INLINE { turns.start(type, stage, turn); });
+    for_each_index(Int<Turns::count>{}, [&](int turn) WEFT_INLINE {
+      turns.with_type([&](auto type) WEFT_INLINE { turns.start(type, stage, turn); });
       if (turn == 0) consumer.release(finished, k > work.k_begin);
-      turns.ready(true, k, turn);
-      if (turn + 1 == Count) {
+      turns.get_ready(true, k, turn);
+      if (turn + 1 == Turns::count) {
         if constexpr (Interleaves) meanwhile(k + 1 == work.k_end);
         finished = stage;
         if (k + 1 < work.k_end) turns.read(stage = consumer.wait());
