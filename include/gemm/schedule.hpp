@@ -10,13 +10,14 @@ namespace weft {
 
 // What the host decides. A cluster of blocks either shares loads or shares out K, never both.
 struct Dealing {
-  int cluster_m = 1;        // blocks along m that share their loads of B
-  int cluster_n = 1;        // blocks along n that share their loads of A
-  int cluster_pieces = 1;   // pieces of K that a cluster sums through its shared memory
-  int global_pieces = 1;    // times that many, each written to the workspace for a second kernel to sum
-  int thread_pieces = 1;    // pieces of K that neighbouring threads of the tiny kernel sum
-  int resident_blocks = 0;  // for a persistent kernel; 0 gives each unit of work a block
-  bool stream_k = false;    // the last waves are cut along K into equal shares
+  int cluster_m = 1;            // blocks along m that share their loads of B
+  int cluster_n = 1;            // blocks along n that share their loads of A
+  int cluster_pieces = 1;       // pieces of K that a cluster sums through its shared memory
+  int global_pieces = 1;        // times that many, each written to the workspace for a second kernel to sum
+  int thread_pieces = 1;        // pieces of K that neighbouring threads of the tiny kernel sum
+  int resident_blocks = 0;      // for a persistent kernel; 0 gives each unit of work a block
+  bool stream_k = false;        // the last waves are cut along K into equal shares
+  bool only_last_wave = false;  // of those, only the one that is not full, whose operands L2 may hold
 
   [[nodiscard]] constexpr int cluster_size() const { return cluster_m * cluster_n * cluster_pieces; }
 };
@@ -62,8 +63,10 @@ inline Schedule make_schedule(const Problem& problem, Dims tile, const Dealing& 
   const int units = rows * columns * problem.batches * pieces;
   int workers = dealing.resident_blocks == 0 ? units : dealing.resident_blocks / group;
   // The last full wave is streamed too, so that no share is shorter than a tile and at most two workers meet in one.
-  const int streamed = !dealing.stream_k ? 0 : units < workers ? units : units % workers + workers;
-  const int64_t shares = dealing.stream_k ? int64_t{streamed} * k_tiles : units;
+  const int streamed = !dealing.stream_k ? 0
+                       : units < workers ? units
+                                         : units % workers + (dealing.only_last_wave ? 0 : workers);
+  const int64_t shares = dealing.stream_k && streamed > 0 ? int64_t{streamed} * k_tiles : units;
   if (shares > largest_extent) throw Error("gemm: k = %d is too long for stream-K", problem.k);
   if (workers > shares) workers = static_cast<int>(shares);
   const int band = ceil_div(rows, ceil_div(rows, ceil_div(band_height, tile.m * dealing.cluster_m)));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../atoms/sparse_mma.hpp"
+#include "../atoms/warpgroup_pipeline.hpp"
 #include "mainloop_multistage.hpp"
 #include "mainloop_tma.hpp"
 #include "real_view.hpp"
@@ -62,7 +63,7 @@ struct SparseTmaMainloop : TmaMainloop<config, Formats> {
   using Stock = TmaMainloop<config, Formats>;
   using A = SparseStages<config>;
   using AnyElement = typename Stock::AnyElement;
-  using Ring = typename Stock::Ring;
+  using Ring = WarpgroupPipeline<config.stages>;
   template <class T>
   using MmaOf = TiledMma<SparseWgmma<T, config.tile.n>, Layout<Shape<Int<config.warps.m / 4>, _1>>>;
 
@@ -81,9 +82,10 @@ struct SparseTmaMainloop : TmaMainloop<config, Formats> {
 
   struct Params : Stock::Params {
     typename A::Blocks stored;
+    uint32_t zero;  // which the assembler does not know
   };
   static Params make_params(const Problem& p, const Dealing& dealing, Where where) {
-    Params params = {Stock::make_params(p, dealing, where), A::Blocks::of(p.m, p.k)};
+    Params params = {Stock::make_params(p, dealing, where), A::Blocks::of(p.m, p.k), 0};
     const int64_t words = params.stored.start(1, 0) / 4;
     params.a = Strip::Tma::encode(make_tensor(make_gmem_ptr(static_cast<const uint32_t*>(p.a.data)),
                                               make_shape(static_cast<int>(words / 128), 128, params.stored.strips),
@@ -110,22 +112,27 @@ struct SparseTmaMainloop : TmaMainloop<config, Formats> {
     Stock::template load<SparseTmaMainloop>(params, storage, producer, work);
   }
 
-  // A stage is two batches, so that one's metadata can be read while the other's is in use.
+  // A stage is two batches, so that the registers of one's metadata can be filled while the other's are in use. All of
+  // it is read at once, since each visit to shared memory holds up the tensor cores.
   template <class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
     constexpr int steps = A::blocks, words = ceil_div(steps, A::steps_per_word);  // of a batch
     const int leader = __shfl_sync(~0U, thread / 128 * 128, 0);  // tells the compiler that descriptors are uniform
     const Tensor staged = storage.a.template metadata<MmaOf<AnyElement>>(thread);
+    Tensor of_stage = make_fragment_like(staged(_, _, 0));
     const auto issue = [&]<class F>(F, int stage, int batch, bool first) WEFT_INLINE {
       const MmaOf<typename F::Element> mma;
       const Tensor a =
           make_descriptors(mma.get_slice(leader).partition_A(storage.a.template values<typename F::Element>()));
       const Tensor b = make_descriptors(mma.get_slice(leader).partition_B(Stock::template SideB<F>::staged(storage.b)));
+      if (batch == 0) copy(staged(_, _, stage), of_stage);
       Tensor metadata = make_tensor<uint32_t>(make_shape(size<0>(staged), Int<words>{}));
-      for_each_index(Int<words>{},
-                     [&](int i) { copy(staged(_, batch * steps / A::steps_per_word + i, stage), metadata(_, i)); });
-      __syncwarp();  // one lane releases the stage for all
+      for_each_index(size(metadata), [&](int i) {
+        // A plain copy would be given the same register.
+        metadata(i) =
+            of_stage(batch * steps / A::steps_per_word * size<0>(staged) + i) ^ (batch == 0 ? 0 : params.zero);
+      });
       wgmma_begin(metadata);
       for_each_index(Int<steps>{}, [&](int i) WEFT_INLINE {
         const int step = batch * steps + i;
@@ -134,7 +141,11 @@ struct SparseTmaMainloop : TmaMainloop<config, Formats> {
       });
       wgmma_commit();
     };
-    multiply_stages<2>(consumer, work, accumulator, meanwhile, issue, params.format);
+    const auto between_stages = [&](bool last) WEFT_INLINE {
+      if (last) consumer.sync();
+      return meanwhile(last);
+    };
+    multiply_stages<2>(consumer, work, accumulator, between_stages, issue, params.format);
   }
 };
 

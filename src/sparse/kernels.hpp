@@ -46,6 +46,7 @@ inline constexpr SparseKernel sparse_kernels[] = {
     sparse_portable(SparseKind::fma, Math::half, {16, 16, 64}, {2, 2}),
     sparse_wgmma(SparseKind::by_rows, Math::int8, {128, 256, 128}, 4, 1, 0.45F),
     sparse_wgmma(SparseKind::one_tile, Math::int8, {128, 128, 256}, 4, 1, 0.55F),
+    sparse_wgmma(SparseKind::one_tile, Math::int8, {128, 64, 256}, 3, 2, 0.45F),
     sparse_wgmma(SparseKind::one_tile, Math::int8, {64, 16, 256}, 5, 3, 0.2F),
     sparse_portable(SparseKind::multistage, Math::int8, {128, 128, 128}, {2, 4}),
     sparse_portable(SparseKind::fma, Math::int8, {16, 16, 128}, {2, 2}),

@@ -72,14 +72,17 @@ class SparseChooser {
     const bool writes_d = sparse_kernels[kernel_].kind == SparseKind::by_rows ? d.order == Order::row
                                                                               : d.order == Order::column && by_tma;
     if (!writes_d || split_k_ > 1) return;
+    // Sharing B is slower to start, but saves power, and much of L2's time if B's lines straddle its own.
+    const float unshared = bytes_of(p_.b.type, p_.b.ld) % 128 == 0 ? 1.005F : 1.15F;
     for (int cluster = std::min(2, sms_); cluster > 0; --cluster) {
-      const int blocks = sms_ / cluster * cluster;
-      const float waves = static_cast<float>(tiles(cluster)) / static_cast<float>(blocks);
-      const float per_tile = multiplying() * (cluster == 1 ? 1.1F : 1) + 1;
-      offer({.cluster_m = cluster, .resident_blocks = blocks}, std::ceil(waves) * per_tile);
-      if (has_workspace_ && split_k_ == 0)
-        offer({.cluster_m = cluster, .resident_blocks = blocks, .stream_k = true},
-              waves * per_tile + 2 + 2.5F * std::ceil(1 / waves));
+      Dealing dealing = {.cluster_m = cluster, .resident_blocks = sms_ / cluster * cluster};
+      const float waves = static_cast<float>(tiles(cluster)) / static_cast<float>(dealing.resident_blocks);
+      const float per_tile = multiplying() * (cluster == 1 ? unshared : 1) + 1, start = cluster == 1 ? 1 : 2;
+      offer(dealing, start + std::ceil(waves) * per_tile);
+      if (!has_workspace_ || split_k_ > 0) continue;
+      dealing.stream_k = true;
+      dealing.only_last_wave = (waves - std::floor(waves)) * static_cast<float>(k_tiles()) > 8;
+      offer(dealing, start + waves * per_tile + 6 + std::min(per_tile / 4, 6.0F) + std::ceil(1 / waves));
     }
   }
 

@@ -76,7 +76,7 @@ void gemm(const SparseMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const G
     if (workspace == nullptr) choice = choose_sparse(problem, device.facts, options, false);
   }
   problem = prepare(problem, math, choice.preparation, workspace, context);
-  context.workspace = workspace + choice.preparation.bytes;
+  if (workspace != nullptr) context.workspace = workspace + choice.preparation.bytes;
   const auto launch = math == Math::half ? launch_sparse<Math::half> : launch_sparse<Math::int8>;
   multiply_in_pieces(
       problem, math, choice.dealing.global_pieces, context, [&](size_t /*bytes*/) { return context.workspace; },

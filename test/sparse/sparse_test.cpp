@@ -92,6 +92,12 @@ TEST(Sparse, EveryKernel) {
   }
 }
 
+TEST(Sparse, StreamsOnlyTheLastWave) {
+  if (!library::current_device({}).facts.has_wgmma) GTEST_SKIP() << "needs sm_90a";
+  expect_kernel_computes(0, {.resident_blocks = 3, .stream_k = true, .only_last_wave = true},
+                         {.m = 390, .n = 8, .k = 264, .a = rows, .b = columns, .d = rows});
+}
+
 TEST(Sparse, EveryTypeAndOrder) {
   for (const Mix mix :
        {Mix{Type::f16, Type::f32}, Mix{Type::bf16, Type::bf16}, Mix{Type::s8, Type::s32}, Mix{Type::s8, Type::s8}}) {
