@@ -1,1 +1,3 @@
-weft_add_gemm_sources(compress.cpp sparse.cpp half_kernels.cu int8_kernels.cu)
+# The source checks this count against kernels.hpp.
+weft_add_numbered_kernels(kernel.cu launch_sparse_kernel 13)
+weft_add_gemm_sources(compress.cpp sparse.cpp)

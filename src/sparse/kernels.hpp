@@ -1,9 +1,11 @@
 // The precompiled kernels for a sparse A.
 #pragma once
 
+#include <array>
 #include <gemm/launch_context.hpp>
 #include <gemm/schedule.hpp>
 #include <iterator>
+#include <utility>
 
 namespace weft::library {
 
@@ -54,8 +56,12 @@ inline constexpr SparseKernel sparse_kernels[] = {
 // clang-format on
 inline constexpr int sparse_kernel_count = std::size(sparse_kernels);
 
-// `problem` is as sparse_mainloops.hpp says. There is an instance for each Math.
-template <Math math>
-void launch_sparse(int kernel, const Problem& problem, const Dealing& dealing, const LaunchContext& context);
+// `problem` is as sparse_mainloops.hpp says.
+template <int Index>
+void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const LaunchContext& context);
+
+inline constexpr auto sparse_launchers = []<int... I>(std::integer_sequence<int, I...>) {
+  return std::array{launch_sparse_kernel<I>...};
+}(std::make_integer_sequence<int, sparse_kernel_count>{});
 
 }  // namespace weft::library

@@ -77,10 +77,11 @@ void gemm(const SparseMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const G
   }
   problem = prepare(problem, math, choice.preparation, workspace, context);
   if (workspace != nullptr) context.workspace = workspace + choice.preparation.bytes;
-  const auto launch = math == Math::half ? launch_sparse<Math::half> : launch_sparse<Math::int8>;
   multiply_in_pieces(
       problem, math, choice.dealing.global_pieces, context, [&](size_t /*bytes*/) { return context.workspace; },
-      [&](const Problem& product, int /*pieces*/) { launch(choice.kernel, product, choice.dealing, context); });
+      [&](const Problem& product, int /*pieces*/) {
+        sparse_launchers[choice.kernel](product, choice.dealing, context);
+      });
 }
 
 }  // namespace weft

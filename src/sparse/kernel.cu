@@ -1,6 +1,4 @@
-// From sparse_kernels to the kernels themselves.
-#pragma once
-
+// Number WEFT_KERNEL of sparse_kernels.
 #include <gemm/assemble.hpp>
 #include <gemm/quantised_epilogue.hpp>
 #include <gemm/sparse_mainloops.hpp>
@@ -9,6 +7,8 @@
 #include "kernels.hpp"
 
 namespace weft::library {
+
+static_assert(WEFT_KERNEL_COUNT == sparse_kernel_count, "CMakeLists.txt must build each of sparse_kernels");
 
 template <int Index>
 void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
@@ -33,16 +33,6 @@ void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const 
   launch_gemm<config, Kernel>(problem, dealing, context);
 }
 
-template <Math math>
-void launch_sparse(int kernel, const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
-  const auto launch_if_chosen = [&]<int Index>(std::integral_constant<int, Index>) {
-    if constexpr (sparse_kernels[Index].config.math == math) {
-      if (kernel == Index) launch_sparse_kernel<Index>(problem, dealing, context);
-    }
-  };
-  [&]<int... I>(std::integer_sequence<int, I...>) {
-    (launch_if_chosen(std::integral_constant<int, I>{}), ...);
-  }(std::make_integer_sequence<int, sparse_kernel_count>{});
-}
+template void launch_sparse_kernel<WEFT_KERNEL>(const Problem&, const Dealing&, const LaunchContext&);
 
 }  // namespace weft::library
