@@ -37,10 +37,12 @@ def race(row: dict[str, str]) -> None:
         torch.testing.assert_close(result.float(), expected, rtol=2**-7, atol=2**-7 * k**0.5 / 8)
     calls = max(copies, 8)
     graphs = [captured(side, calls, torch.cuda.Stream()) for side in sides]
-    sparse, peer, full = (time / calls for time in in_turns(graphs, rounds=21))
+    # In pairs, since each side inherits the clock that the one before it left.
+    sparse, peer = (time / calls for time in in_turns(graphs[:2], rounds=21))
+    beside_dense, full = in_turns(graphs[::2], rounds=21)
     print(
         f"{m} x {n} x {k}, B {row['B']}, D {row['C']}: Weft {sparse:.1f} us, {2e-6 * m * n * k / sparse:.0f} TFLOP/s;",
-        f"cuSPARSELt {peer:.1f} us, {peer / sparse:.2f}x; dense {full:.1f} us, {full / sparse:.2f}x",
+        f"cuSPARSELt {peer:.1f} us, {peer / sparse:.2f}x; dense {full / beside_dense:.2f}x",
     )
 
 

@@ -112,27 +112,27 @@ struct SparseTmaMainloop : TmaMainloop<config, Formats> {
     Stock::template load<SparseTmaMainloop>(params, storage, producer, work);
   }
 
-  // A stage is two batches, so that the registers of one's metadata can be filled while the other's are in use. All of
-  // it is read at once, since each visit to shared memory holds up the tensor cores.
+  // A stage is two batches, so that the registers of one's metadata can be filled while the other's are in use.
   template <class Accumulator, class Meanwhile>
   static WEFT_DEVICE void multiply(const Params& params, Storage& storage, typename Ring::Consumer& consumer,
                                    const Work& work, Accumulator& accumulator, int thread, Meanwhile meanwhile) {
     constexpr int steps = A::blocks, words = ceil_div(steps, A::steps_per_word);  // of a batch
     const int leader = __shfl_sync(~0U, thread / 128 * 128, 0);  // tells the compiler that descriptors are uniform
-    const Tensor staged = storage.a.template metadata<MmaOf<AnyElement>>(thread);
-    Tensor of_stage = make_fragment_like(staged(_, _, 0));
+    Tensor read = make_tensor<uint32_t>(Shape<Int<config.tile.m / Stock::Mma::TileM::value>, Int<words>>{});
     const auto issue = [&]<class F>(F, int stage, int batch, bool first) WEFT_INLINE {
       const MmaOf<typename F::Element> mma;
       const Tensor a =
           make_descriptors(mma.get_slice(leader).partition_A(storage.a.template values<typename F::Element>()));
       const Tensor b = make_descriptors(mma.get_slice(leader).partition_B(Stock::template SideB<F>::staged(storage.b)));
-      if (batch == 0) copy(staged(_, _, stage), of_stage);
-      Tensor metadata = make_tensor<uint32_t>(make_shape(size<0>(staged), Int<words>{}));
-      for_each_index(size(metadata), [&](int i) {
-        // A plain copy would be given the same register.
-        metadata(i) =
-            of_stage(batch * steps / A::steps_per_word * size<0>(staged) + i) ^ (batch == 0 ? 0 : params.zero);
-      });
+      Tensor metadata = make_fragment_like(read);
+      if (batch == 1 && steps < A::steps_per_word) {
+        // Reading the same words again would hold up the tensor cores, and a plain copy would get the same registers.
+        transform(read, metadata, [&](uint32_t word) { return word ^ params.zero; });
+      } else {
+        const Tensor staged = storage.a.template metadata<MmaOf<AnyElement>>(thread);
+        for_each_index(Int<words>{}, [&](int i) { copy(staged(_, batch * words + i, stage), read(_, i)); });
+        copy(read, metadata);
+      }
       wgmma_begin(metadata);
       for_each_index(Int<steps>{}, [&](int i) WEFT_INLINE {
         const int step = batch * steps + i;

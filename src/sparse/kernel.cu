@@ -10,6 +10,12 @@ namespace weft::library {
 
 static_assert(WEFT_KERNEL_COUNT == sparse_kernel_count, "CMakeLists.txt must build each of sparse_kernels");
 
+// The largest tile leaves no register for metadata, so the producer gives up more of its own.
+template <Config config, class Loop>
+struct WithMetadata : TileByTile<config, Loop> {
+  static constexpr int traded_registers = 240;
+};
+
 template <int Index>
 void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
   constexpr SparseKind kind = sparse_kernels[Index].kind;
@@ -27,8 +33,11 @@ void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const 
       std::conditional_t<kind == SparseKind::by_rows, WarpEpilogue<config, Mma, Outputs>,
                          std::conditional_t<kind == SparseKind::by_columns, TransposingEpilogue<config, Mma>,
                                             BlockEpilogue<config, Mma, Outputs, true>>>;
+  using Scheduler = std::conditional_t<config.persistent, StreamKScheduler, TileScheduler>;
   using Kernel =
-      KernelOf<config, Loop, Epilogue, std::conditional_t<config.persistent, StreamKScheduler, TileScheduler>>;
+      std::conditional_t<config.persistent,
+                         WarpSpecializedKernel<config, Loop, Epilogue, Scheduler, WithMetadata<config, Loop>>,
+                         KernelOf<config, Loop, Epilogue, Scheduler>>;
   static_assert((sizeof(typename Kernel::Storage) + 1024) * config.blocks_per_sm <= most_shared_bytes + 1024);
   launch_gemm<config, Kernel>(problem, dealing, context);
 }

@@ -1,11 +1,9 @@
 // The precompiled kernels for a sparse A.
 #pragma once
 
-#include <array>
 #include <gemm/launch_context.hpp>
 #include <gemm/schedule.hpp>
 #include <iterator>
-#include <utility>
 
 namespace weft::library {
 
@@ -39,15 +37,16 @@ constexpr SparseKernel sparse_portable(SparseKind kind, Math math, Dims tile, Di
 
 // clang-format off
 inline constexpr SparseKernel sparse_kernels[] = {
-    sparse_wgmma(SparseKind::by_rows, Math::half, {128, 256, 64}, 4, 1, 0.45F),
-    sparse_wgmma(SparseKind::by_columns, Math::half, {128, 256, 64}, 4, 1, 0.45F),
-    sparse_wgmma(SparseKind::one_tile, Math::half, {128, 128, 128}, 4, 1, 0.55F),
+    sparse_wgmma(SparseKind::by_rows, Math::half, {128, 256, 64}, 4, 1, 0.44F),
+    sparse_wgmma(SparseKind::by_columns, Math::half, {128, 256, 64}, 4, 1, 0.44F),
+    sparse_wgmma(SparseKind::one_tile, Math::half, {128, 128, 128}, 4, 1, 0.6F),
     sparse_wgmma(SparseKind::one_tile, Math::half, {128, 64, 128}, 3, 2, 0.45F),
+    sparse_wgmma(SparseKind::one_tile, Math::half, {64, 32, 128}, 4, 3, 0.21F),
     sparse_wgmma(SparseKind::one_tile, Math::half, {64, 16, 128}, 5, 3, 0.2F),
     sparse_portable(SparseKind::multistage, Math::half, {128, 128, 64}, {2, 4}),
     sparse_portable(SparseKind::fma, Math::half, {16, 16, 64}, {2, 2}),
-    sparse_wgmma(SparseKind::by_rows, Math::int8, {128, 256, 128}, 4, 1, 0.45F),
-    sparse_wgmma(SparseKind::one_tile, Math::int8, {128, 128, 256}, 4, 1, 0.55F),
+    sparse_wgmma(SparseKind::by_rows, Math::int8, {128, 256, 128}, 4, 1, 0.44F),
+    sparse_wgmma(SparseKind::one_tile, Math::int8, {128, 128, 256}, 4, 1, 0.6F),
     sparse_wgmma(SparseKind::one_tile, Math::int8, {128, 64, 256}, 3, 2, 0.45F),
     sparse_wgmma(SparseKind::one_tile, Math::int8, {64, 16, 256}, 5, 3, 0.2F),
     sparse_portable(SparseKind::multistage, Math::int8, {128, 128, 128}, {2, 4}),
@@ -59,9 +58,6 @@ inline constexpr int sparse_kernel_count = std::size(sparse_kernels);
 // `problem` is as sparse_mainloops.hpp says.
 template <int Index>
 void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const LaunchContext& context);
-
-inline constexpr auto sparse_launchers = []<int... I>(std::integer_sequence<int, I...>) {
-  return std::array{launch_sparse_kernel<I>...};
-}(std::make_integer_sequence<int, sparse_kernel_count>{});
+void launch_sparse(int kernel, const Problem& problem, const Dealing& dealing, const LaunchContext& context);
 
 }  // namespace weft::library

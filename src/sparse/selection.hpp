@@ -59,8 +59,11 @@ class SparseChooser {
   [[nodiscard]] int64_t tiles(int cluster_m = 1) const {
     return int64_t{round_up(ceil_div(p_.m, config().tile.m), cluster_m)} * ceil_div(p_.n, config().tile.n) * p_.batches;
   }
-  [[nodiscard]] float multiplying(int pieces = 1) const {
-    return static_cast<float>(ceil_div(k_tiles(), pieces)) * sparse_kernels[kernel_].microseconds;
+  // L2 is slower to serve lines of B that straddle its own, unless a cluster shares them.
+  [[nodiscard]] float multiplying(int pieces, int cluster_m = 1) const {
+    const bool straddles = cluster_m == 1 && config().tile.n >= 128 && bytes_of(p_.b.type, p_.b.ld) % 128 != 0;
+    return static_cast<float>(ceil_div(k_tiles(), pieces)) * sparse_kernels[kernel_].microseconds *
+           (straddles ? 1.15F : 1);
   }
   void offer(const Dealing& dealing, float microseconds) {
     if (microseconds < best_.microseconds) best_ = {kernel_, dealing, microseconds};
@@ -72,17 +75,17 @@ class SparseChooser {
     const bool writes_d = sparse_kernels[kernel_].kind == SparseKind::by_rows ? d.order == Order::row
                                                                               : d.order == Order::column && by_tma;
     if (!writes_d || split_k_ > 1) return;
-    // Sharing B is slower to start, but saves power, and much of L2's time if B's lines straddle its own.
-    const float unshared = bytes_of(p_.b.type, p_.b.ld) % 128 == 0 ? 1.005F : 1.15F;
     for (int cluster = std::min(2, sms_); cluster > 0; --cluster) {
       Dealing dealing = {.cluster_m = cluster, .resident_blocks = sms_ / cluster * cluster};
       const float waves = static_cast<float>(tiles(cluster)) / static_cast<float>(dealing.resident_blocks);
-      const float per_tile = multiplying() * (cluster == 1 ? unshared : 1) + 1, start = cluster == 1 ? 1 : 2;
-      offer(dealing, start + std::ceil(waves) * per_tile);
+      const float per_tile = multiplying(1, cluster) + (cluster == 1 ? 1 : 1.5F);
+      offer(dealing, 1 + std::ceil(waves) * per_tile);
       if (!has_workspace_ || split_k_ > 0) continue;
+      // Streamed tiles are at different k, and so share less in L2.
       dealing.stream_k = true;
-      dealing.only_last_wave = (waves - std::floor(waves)) * static_cast<float>(k_tiles()) > 8;
-      offer(dealing, start + waves * per_tile + 6 + std::min(per_tile / 4, 6.0F) + std::ceil(1 / waves));
+      dealing.only_last_wave = waves - std::floor(waves) >= 0.5F;
+      const float sharing_out = 7 + std::min(per_tile / 4, 6.0F) * (cluster == 1 ? 3 : 1) + std::ceil(1 / waves);
+      offer(dealing, waves * per_tile + sharing_out);
     }
   }
 

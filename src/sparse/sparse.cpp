@@ -1,4 +1,6 @@
 // The precompiled call on a sparse A: check, choose, launch.
+#include <array>
+
 #include "../device.hpp"
 #include "../pieces.hpp"
 #include "../scratch.hpp"
@@ -58,6 +60,13 @@ Problem with_blocks(Problem problem, const SparseMatrix& a) {
 
 }  // namespace
 
+void library::launch_sparse(int kernel, const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
+  constexpr auto launchers = []<int... I>(std::integer_sequence<int, I...>) {
+    return std::array{launch_sparse_kernel<I>...};
+  }(std::make_integer_sequence<int, sparse_kernel_count>{});
+  launchers[kernel](problem, dealing, context);
+}
+
 void gemm(const SparseMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const GemmOptions& options, Where where) {
   const Problem checked = detail::checking("gemm", where, [&] { return checked_problem(a, b, d, options); });
   if (checked.empty()) return;
@@ -79,9 +88,7 @@ void gemm(const SparseMatrix& a, const AnyMatrix& b, const AnyMatrix& d, const G
   if (workspace != nullptr) context.workspace = workspace + choice.preparation.bytes;
   multiply_in_pieces(
       problem, math, choice.dealing.global_pieces, context, [&](size_t /*bytes*/) { return context.workspace; },
-      [&](const Problem& product, int /*pieces*/) {
-        sparse_launchers[choice.kernel](product, choice.dealing, context);
-      });
+      [&](const Problem& product, int /*pieces*/) { launch_sparse(choice.kernel, product, choice.dealing, context); });
 }
 
 }  // namespace weft

@@ -61,7 +61,7 @@ void expect_kernel_computes(int kernel, const Dealing& dealing, const Case& test
   weft::Problem direct = make_problem(problem.a.view(), problem.b.view(), problem.d.view(), problem.options);
   direct.a.data = static_cast<const char*>(problem.sparse().data) + compression::header_bytes;
   Buffer<char> workspace(static_cast<int64_t>(stream_k_bytes(library::sparse_kernels[kernel].config, dealing)));
-  library::sparse_launchers[kernel](direct, dealing, {nullptr, false, workspace.device(), {}});
+  library::launch_sparse(kernel, direct, dealing, {nullptr, false, workspace.device(), {}});
   EXPECT_TRUE(problem.verify()) << "kernel " << kernel;
 }
 
