@@ -1,6 +1,7 @@
 // Adding up the sums that the blocks of a cluster have staged in their shared memories, in a fixed order.
 #pragma once
 
+#include "../atoms/barrier.hpp"
 #include "../atoms/remote.hpp"
 #include "../tensor/tensor.hpp"
 
@@ -60,5 +61,54 @@ WEFT_DEVICE void sum_over_cluster(const StagedRuns<Staged>& runs, int first, int
     detail::sum_runs<Threads, 1, 8>(runs, first, end, peers, rank);
   }
 }
+
+// The same sums, a third of a microsecond sooner, for a tile so small that a block has room to receive its share from
+// each peer. Blocks then send what they have and wait for no barrier. Lines are dealt to blocks `share` at a time.
+template <int Threads, int Lines, int Length>
+struct SumInbox {
+  static constexpr int most_runs = (Lines * Length + 7 * (Lines > Length ? Lines : Length)) / 4;
+  alignas(16) float runs[4 * most_runs];
+  Mbarrier arrived;
+
+  // By all threads, well before sum().
+  WEFT_DEVICE void open(int own_runs, int peers, int thread) {
+    if (thread == 0) {
+      arrived.init(1);
+      ptx::mbarrier_fence_init();
+      arrived.arrive_expecting(16 * own_runs * peers);
+    }
+    __syncwarp();
+    ptx::cluster_arrive_relaxed();
+  }
+
+  // `reciprocal` is 2^16 / share, rounded up. The tile has been staged by all threads.
+  template <class Runs>
+  WEFT_DEVICE void sum(const Runs& staged, int lines, int share, int reciprocal, int first, int end, int peers, int rank, int thread) {
+    constexpr int per_line = Runs::per_line;
+    const Tensor slots = make_tensor(make_smem_ptr(runs), Layout<Shape<_4, Int<most_runs>>>{});
+    const int each = share * per_line;
+    ptx::cluster_wait();
+    for_each_index(Int<ceil_div(Lines * Length, 4 * Threads)>{}, [&](int i) {
+      const unsigned index = thread + i * Threads;
+      if (static_cast<int>(index / per_line) >= lines) return;
+      const int owner = static_cast<int>(index / per_line) * reciprocal >> 16;
+      alignas(16) uint32_t words[4];
+      move_vector<4>(reinterpret_cast<const uint32_t*>(&staged(index)(0)), words);
+      ptx::st_async(words, ptx::mapa(ptx::shared_address(&slots(0, static_cast<int>(index) + (rank - owner) * each)), owner),
+                    ptx::mapa(arrived.address(), owner));
+    });
+    arrived.wait(0);
+    WEFT_NO_UNROLL
+    for (int index = first; index < end; index += Threads) {
+      Tensor terms = make_tensor<float>(Shape<_4, _8>{});
+      clear(terms);
+      for_each_index(_8{}, [&](int peer) {
+        if (peer < peers) copy(VectorCopy<float>{}, slots(_, index + (peer - rank) * each), terms(_, peer));
+      });
+      for_each_index(Int<7>{}, [&](int peer) { axpby(1.0F, terms(_, peer + 1), 1.0F, terms(_, _0{})); });
+      copy(VectorCopy<float>{}, terms(_, _0{}), staged(index));
+    }
+  }
+};
 
 }  // namespace weft

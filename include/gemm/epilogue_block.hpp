@@ -11,7 +11,7 @@ namespace weft {
 
 // Writer is made from its `output`, and takes the sums from shared memory to D.
 template <Config config, class Mma, class Types, bool transposes = takes_transposed(config),
-          class Writer = OutputWriter<Types>>
+          class Writer = OutputWriter<Types>, bool has_inbox = false>
 class BlockEpilogue {
   static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, threads = Mma::thread_count;
 
@@ -62,6 +62,7 @@ class BlockEpilogue {
     int batch;
     char* place;  // on the plain path, of this thread's first run; and the elements from there to the end of D's line
     int room;
+    int lines, share, reciprocal;  // for an inbox
   };
   static WEFT_DEVICE Plan plan(const Params& params, const Work& work, int thread) {
     const Target& output = params.output;
@@ -71,8 +72,16 @@ class BlockEpilogue {
     const int share =
         lines_together() * params.shares.divide(max(lines, 0) + static_cast<int>(params.shares.value) - 1).quotient;
     const int piece = params.shares.divide(work.piece * lines_together()).quotient;
-    Plan plan = {rank(params) * share, 0, work.batch + piece * output.piece_batches, nullptr, 0};
+    Plan plan = {rank(params) * share, 0, work.batch + piece * output.piece_batches, nullptr, 0, lines, share, 0};
     plan.end = min(plan.first + share, lines);
+#if WEFT_SM >= 90
+    if constexpr (has_inbox) {
+      if (params.cluster_pieces > 1) {
+        plan.reciprocal = ptx::opaque(ceil_div(1 << 16, max(share, 1)));
+        inbox().open(max(plan.end - plan.first, 0) * (transposed ? tile_m : tile_n) / run, params.cluster_pieces, thread);
+      }
+    }
+#endif
     if constexpr (has_plain_path) {
       const int down = transposed ? thread / (tile_m / run) : thread / (tile_n / run);
       const int along = column + run * (transposed ? thread % (tile_m / run) : thread % (tile_n / run));
@@ -81,7 +90,7 @@ class BlockEpilogue {
           ptx::opaque<false>(static_cast<char*>(const_cast<void*>(output.d.data)) + offset * params.plain_bytes);
       plan.room = ptx::opaque(output.length - along);
     }
-    return {ptx::opaque(plan.first), ptx::opaque(plan.end), plan.batch, plan.place, plan.room};
+    return {ptx::opaque(plan.first), ptx::opaque(plan.end), plan.batch, plan.place, plan.room, lines, share, plan.reciprocal};
   }
 
   WEFT_DEVICE BlockEpilogue(const Params& params, Storage& storage, int thread)
@@ -121,6 +130,11 @@ class BlockEpilogue {
  private:
   WEFT_DEVICE void sync() const { ptx::named_barrier_sync(1, threads); }
 
+  static WEFT_DEVICE auto& inbox() {
+    __shared__ SumInbox<threads, tile_m, tile_n> memory;
+    return memory;
+  }
+
   static WEFT_HOST_DEVICE constexpr int lines_together() {
     if constexpr (fused) {
       return Writer::lines_together;
@@ -147,7 +161,12 @@ class BlockEpilogue {
     const int first = plan.first * runs.per_line + thread_, end = plan.end * runs.per_line;
     const bool plain = has_plain_path && params_.plain_bytes != 0;
 #if WEFT_SM >= 90
-    if (peers_ > 1) {
+    if constexpr (has_inbox) {
+      if (peers_ > 1) {
+        sync();
+        inbox().sum(runs, plan.lines, plan.share, plan.reciprocal, first, end, peers_, rank(params_), thread_);
+      }
+    } else if (peers_ > 1) {
       ptx::cluster_arrive_shared();
       ptx::cluster_wait();
       sum_over_cluster<threads>(runs, first, end, peers_, rank(params_));
@@ -163,7 +182,7 @@ class BlockEpilogue {
     }
 #if WEFT_SM >= 90
     __syncwarp();
-    if (peers_ > 1) ptx::cluster_wait();  // the others may still be reading this block
+    if (!has_inbox && peers_ > 1) ptx::cluster_wait();  // the others may still be reading this block
 #endif
   }
 
