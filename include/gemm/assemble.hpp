@@ -38,10 +38,16 @@ auto assemble() {
   } else if constexpr (config.math == Math::fma || config.math == Math::f64) {
     return KernelOf<config, Loop, DirectEpilogue<config, Mma, Types>, Scheduler>{};
   } else {
-    constexpr int threads = Mma::thread_count, bytes = sizeof(typename Loop::Storage) + sizeof(SumInbox<threads, config.tile.m, config.tile.n>);
-    constexpr bool has_inbox = config.math == Math::half && config.tile.m * config.tile.n <= 2048 && threads >= 128 &&
-        (round_up(bytes, 1024) + 2048) * config.blocks_per_sm <= (config.mainloop == Mainloop::tma_wgmma ? most_shared_bytes + 1024 : 64 * 1024 * config.blocks_per_sm);
-    return KernelOf<config, Loop, BlockEpilogue<config, Mma, Types, takes_transposed(config), OutputWriter<Types>, has_inbox>, Scheduler>{};
+    constexpr int threads = Mma::thread_count,
+                  bytes = sizeof(typename Loop::Storage) + sizeof(SumInbox<threads, config.tile.m, config.tile.n>);
+    constexpr bool has_inbox =
+        std::is_same_v<Scheduler, TileScheduler> && config.math == Math::half &&
+        config.tile.m * config.tile.n <= 2048 && threads >= 128 &&
+        (round_up(bytes, 1024) + 2048) * config.blocks_per_sm <=
+            (config.mainloop == Mainloop::tma_wgmma ? most_shared_bytes + 1024 : 64 * 1024 * config.blocks_per_sm);
+    return KernelOf<config, Loop,
+                    BlockEpilogue<config, Mma, Types, takes_transposed(config), OutputWriter<Types>, has_inbox>,
+                    Scheduler>{};
   }
 }
 

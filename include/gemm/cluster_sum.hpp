@@ -83,7 +83,8 @@ struct SumInbox {
 
   // `reciprocal` is 2^16 / share, rounded up. The tile has been staged by all threads.
   template <class Runs>
-  WEFT_DEVICE void sum(const Runs& staged, int lines, int share, int reciprocal, int first, int end, int peers, int rank, int thread) {
+  WEFT_DEVICE void sum(const Runs& staged, int lines, int share, int reciprocal, int first, int end, int peers,
+                       int rank, int thread) {
     constexpr int per_line = Runs::per_line;
     const Tensor slots = make_tensor(make_smem_ptr(runs), Layout<Shape<_4, Int<most_runs>>>{});
     const int each = share * per_line;
@@ -94,7 +95,8 @@ struct SumInbox {
       const int owner = static_cast<int>(index / per_line) * reciprocal >> 16;
       alignas(16) uint32_t words[4];
       move_vector<4>(reinterpret_cast<const uint32_t*>(&staged(index)(0)), words);
-      ptx::st_async(words, ptx::mapa(ptx::shared_address(&slots(0, static_cast<int>(index) + (rank - owner) * each)), owner),
+      ptx::st_async(words,
+                    ptx::mapa(ptx::shared_address(&slots(0, static_cast<int>(index) + (rank - owner) * each)), owner),
                     ptx::mapa(arrived.address(), owner));
     });
     arrived.wait(0);

@@ -55,8 +55,8 @@ class BlockEpilogue {
     alignas(16) Sum sums[tile_m * tile_n];
   };
 
-  // What a block will write. A lone warp takes a microsecond for 300 instructions, so this is worked out while the
-  // first loads are on their way. It reads no memory.
+  // What a block will write. A lone warp takes a microsecond for 300 instructions, so a kernel may work this out ahead.
+  // It reads no memory.
   struct Plan {
     int first, end;  // this block's lines of the tile
     int batch;
@@ -78,7 +78,8 @@ class BlockEpilogue {
     if constexpr (has_inbox) {
       if (params.cluster_pieces > 1) {
         plan.reciprocal = ptx::opaque(ceil_div(1 << 16, max(share, 1)));
-        inbox().open(max(plan.end - plan.first, 0) * (transposed ? tile_m : tile_n) / run, params.cluster_pieces, thread);
+        inbox().open(max(plan.end - plan.first, 0) * (transposed ? tile_m : tile_n) / run, params.cluster_pieces,
+                     thread);
       }
     }
 #endif
@@ -90,7 +91,8 @@ class BlockEpilogue {
           ptx::opaque<false>(static_cast<char*>(const_cast<void*>(output.d.data)) + offset * params.plain_bytes);
       plan.room = ptx::opaque(output.length - along);
     }
-    return {ptx::opaque(plan.first), ptx::opaque(plan.end), plan.batch, plan.place, plan.room, lines, share, plan.reciprocal};
+    return {ptx::opaque(plan.first), ptx::opaque(plan.end), plan.batch, plan.place, plan.room, lines, share,
+            plan.reciprocal};
   }
 
   WEFT_DEVICE BlockEpilogue(const Params& params, Storage& storage, int thread)
@@ -115,7 +117,6 @@ class BlockEpilogue {
     copy(VectorCopy<Sum, 2>{}, accumulator, slice.partition_C(staged));
     write(staged, corner(work, false), plan);
   }
-  WEFT_DEVICE Plan plan(const Work& work) const { return plan(params_, work, thread_); }
 
   WEFT_DEVICE bool advance([[maybe_unused]] const Work& work, bool /*all*/) {
     if constexpr (fused) {

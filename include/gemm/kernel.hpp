@@ -40,10 +40,11 @@ struct StagesAndEpilogue<Stages, Epilogue, true> {
   };
 };
 
-// Whether the epilogue's plan is made before the mainloop. A large tile has no registers to keep it in.
-template <Config config, class Epilogue>
+// Whether the epilogue's plan is made while the previous kernel runs. A large tile has no registers to keep it in, and
+// another scheduler might read memory.
+template <Config config, class Epilogue, class Scheduler>
 inline constexpr bool plans_ahead =
-    requires { typename Epilogue::Plan; } &&
+    std::is_same_v<Scheduler, TileScheduler> && requires { typename Epilogue::Plan; } &&
     config.tile.m * config.tile.n <=
         (config.mainloop == Mainloop::multistage || is_promoted(config.math) ? 64 * 64 : 128 * 128);
 

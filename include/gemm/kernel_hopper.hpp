@@ -18,18 +18,16 @@ struct TileByTile {
   template <class Scheduler, class Consumer, class Epilogue, class Multiply>
   static WEFT_DEVICE void run(Scheduler& scheduler, Consumer& /*consumer*/, Epilogue& epilogue, Multiply multiply) {
     for (Work work; scheduler.next(work);) {
-      Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
-      const auto finish = [&](const auto&... plan) WEFT_INLINE {
-        multiply(work, accumulator, [&](bool last) { return epilogue.advance(work, last); });
-        epilogue.store(work, accumulator, plan...);
-      };
-      if constexpr (plans_ahead<config, Epilogue>) {
-        finish(epilogue.plan(work));
-      } else {
-        finish();
-      }
+      run_tile(work, epilogue, multiply);
       if constexpr (Epilogue::reuses_stages) break;  // such a kernel is given a block for each unit
     }
+  }
+
+  template <class Epilogue, class Multiply>
+  static WEFT_DEVICE void run_tile(const Work& work, Epilogue& epilogue, Multiply multiply, const auto&... plan) {
+    Tensor accumulator = MainloopT::Mma::make_fragment_C(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
+    multiply(work, accumulator, [&](bool last) { return epilogue.advance(work, last); });
+    epilogue.store(work, accumulator, plan...);
   }
 };
 
@@ -65,11 +63,15 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
       Scheduler scheduler(params.scheduler);
       bool first = true;
       for (Work work; scheduler.next(work); first = false) {
-        if (first) {
-          MainloopT::prefetch(params.mainloop, storage.memory.stages, work);
-          ptx::griddepcontrol_wait();
+        if (first) MainloopT::prefetch(params.mainloop, storage.memory.stages, work);
+        // A mainloop that can wait for the previous kernel itself does so as late as it can.
+        const auto wait = [] { ptx::griddepcontrol_wait(); };
+        if constexpr (requires { MainloopT::load(params.mainloop, storage.memory.stages, producer, work, wait); }) {
+          MainloopT::load(params.mainloop, storage.memory.stages, producer, work, wait);
+        } else {
+          wait();
+          MainloopT::load(params.mainloop, storage.memory.stages, producer, work);
         }
-        MainloopT::load(params.mainloop, storage.memory.stages, producer, work);
       }
       // Any earlier, and the next kernel's prefetches would compete with these loads.
       ptx::griddepcontrol_launch_dependents();
@@ -77,15 +79,25 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     } else {
       if constexpr (trades_registers) ptx::setmaxnreg_inc<Consumers::traded_registers>();
       typename MainloopT::Ring::Consumer consumer = {storage.ring, sharing};
-      ptx::griddepcontrol_wait();
-      Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
-      Scheduler scheduler(params.scheduler);
-      Consumers::run(scheduler, consumer, epilogue,
-                     [&](const Work& work, auto& accumulator, auto meanwhile) WEFT_INLINE {
-                       MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator,
-                                           consumers > multipliers ? thread % multipliers : thread, meanwhile);
-                     });
-      epilogue.finish(storage.memory.stages);
+      const auto multiply = [&](const Work& work, auto& accumulator, auto meanwhile) WEFT_INLINE {
+        MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator,
+                            consumers > multipliers ? thread % multipliers : thread, meanwhile);
+      };
+      if constexpr (plans_ahead<config, Epilogue, Scheduler> &&
+                    std::is_same_v<Consumers, TileByTile<config, MainloopT>>) {
+        Work work;
+        if (!Scheduler(params.scheduler).next(work)) return;
+        const auto plan = Epilogue::plan(params.epilogue, work, thread);
+        ptx::griddepcontrol_wait();
+        Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
+        Consumers::run_tile(work, epilogue, multiply, plan);
+      } else {
+        ptx::griddepcontrol_wait();
+        Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
+        Scheduler scheduler(params.scheduler);
+        Consumers::run(scheduler, consumer, epilogue, multiply);
+        epilogue.finish(storage.memory.stages);
+      }
     }
   }
 };

@@ -34,7 +34,7 @@ struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     };
     if (!busy) ptx::griddepcontrol_wait();
     while (busy) {
-      if constexpr (plans_ahead<config, Epilogue>) {
+      if constexpr (plans_ahead<config, Epilogue, Scheduler>) {
         finish(Epilogue::plan(params.epilogue, work, ptx::opaque(thread)));
       } else {
         finish();
