@@ -94,10 +94,10 @@ class ConvChooser {
     if (pads || in_workspace > 1) keep_if_best(choice, lowered.product, lowered);
   }
 
-  // What the edges add to a step. In one wave the last tile sets the pace.
-  [[nodiscard]] float edge_time(const Problem& p, Dims tile, bool one_wave) const {
+  // What the edges add to a step. With few tiles for each block, the last one sets the pace.
+  [[nodiscard]] float edge_time(const Problem& p, Dims tile, bool few_tiles) const {
     const auto past = [&](int side, int64_t stored, int length) {
-      return real(std::max<int64_t>(round_up(side, length) - stored, 0)) / real(one_wave ? 1 : ceil_div(side, length));
+      return real(std::max<int64_t>(round_up(side, length) - stored, 0)) / real(few_tiles ? 1 : ceil_div(side, length));
     };
     if (problem_.kind == ConvKind::backward_weights)
       return per_missing_line * past(p.m, p.m, tile.m) + per_repeated_line * past(p.n, p.n, tile.n);
@@ -117,7 +117,11 @@ class ConvChooser {
     const float units =
         real(ceil_div(p.m, tile.m)) * real(ceil_div(p.n, tile.n)) * real(p.batches) * real(pieces) * real(phases);
     const float waves = std::ceil(units / sms), busy = std::clamp(2 * units / sms - 1, 0.0F, 1.0F);
-    const float step = std::lerp(kernel.lone_step, kernel.step, busy) + edge_time(p, tile, units <= sms);
+    float step = std::lerp(kernel.lone_step, kernel.step, busy) + edge_time(p, tile, waves == 1 || choice.leaves_sums);
+    // Blocks that start while the last kernel runs may pair up on some SMs, and leave others idle.
+    if (kernel.config.blocks_per_sm > 1 && choice.leaves_sums) step *= 2;
+    // An MN-major tile that is not whole lines of 128 bytes is loaded in short ones.
+    if (problem_.kind == ConvKind::backward_data && tile.n > 64 && tile.n % 64 != 0) step *= 1.3F;
     const float multiplying = waves * (steps * step * (lowered.is_aligned ? 1 : unaligned_slowdown) + kernel.tile);
     float time = kernel.fixed + overlapped(multiplying, memory_time_);
     if (dealing.cluster_pieces > 1) time += per_cluster_sum;
