@@ -25,7 +25,8 @@ class CostModel {
     float a_traffic, b_traffic;  // nanoseconds of L2 for one k-tile
     float repacking;             // nanoseconds before the kernel
     float at_least;              // microseconds, however the tiles are dealt
-    bool a_is_larger, short_lines;
+    float share_of_a;            // in the bytes of both operands
+    bool short_lines;
   };
 
   // For the kernels of one Math.
@@ -59,7 +60,7 @@ class CostModel {
   [[nodiscard]] bool inputs_ready() const { return !a_prepared_ && !b_prepared_; }
   // A few times an SM's share of D, and more if K is long enough to cut.
   [[nodiscard]] float largest_useful_tile() const {
-    const float share = real(m_ + 15) * real(n_ + 15) * real(p.batches) * per_sm_ * (2 + real(p.k) / 1024);
+    const float share = real(m_ + 15) * real(n_ + 15) * real(p.batches) * per_sm_ * (3 + real(p.k) / 512);
     return share > 2048 ? share : 2048;
   }
 
@@ -121,7 +122,7 @@ class CostModel {
                 0,
                 0,
                 0,
-                m > n,
+                real(m) / (real(m) + real(n)),
                 false};
     t.tiles = real(t.rows) * real(t.columns) * real(p.batches);
     // Lines past the edge are free to other loads, but TMA fills them more slowly than it fetches.
@@ -166,16 +167,23 @@ class CostModel {
     const bool slow = config.math == Math::fma || config.math == Math::f64;
     float busiest = (turns - (slow ? 0 : shared_.idle_credit) * (turns - share)) *
                     (steps * step + t.tile + (dealing.cluster_pieces > 1 ? costs.cluster_sum : 0));
-    if (dealing.cluster_m * dealing.cluster_n > 1) busiest *= 1 + shared_.lockstep;
+    // Pairs from a long row of tiles save little that L2 would not, and still wait for each other.
+    constexpr int long_row = 7;
+    const bool paired_in_vain = dealing.cluster_m > 1 ? t.rows >= long_row && t.columns > 1
+                                                      : dealing.cluster_n > 1 && t.columns >= long_row && t.rows > 1;
+    if (paired_in_vain && pieces == 1 && config.tile.n < 256) busiest *= 1 + shared_.lockstep;
     // Large clusters leave some SMs with more blocks than others.
     if (dealing.cluster_pieces > 2) busiest *= 1 + shared_.crowding * (share < 1 ? share : 1);
     const float chain = rounds * (steps * costs.latency + costs.round) - costs.round;
     const float cache =
         count * steps *
         (t.a_traffic * (dealing.cluster_n > 1 ? 0.5F : 1) + t.b_traffic * (dealing.cluster_m > 1 ? 0.5F : 1));
-    const bool reread = t.a_is_larger ? t.columns > dealing.cluster_n : t.rows > dealing.cluster_m;
+    // Blocks that fetch the same part of an operand drift apart, and then fetch it from memory more than once.
+    const auto again = [](int count, int cluster) { return count <= cluster ? 0 : 1 - real(cluster) / real(count); };
+    const float reread =
+        t.share_of_a * again(t.columns, dealing.cluster_n) + (1 - t.share_of_a) * again(t.rows, dealing.cluster_m);
     const float memory =
-        costs.memory * memory_ * (1 + (reread ? shared_.reread : 0) + shared_.last_wave * (turns - share) / turns);
+        costs.memory * memory_ * (1 + shared_.reread * reread + shared_.last_wave * (turns - share) / turns);
     float time = costs.fixed + t.repacking + blend(busiest, chain, memory, cache) + shared_.cache_power * cache;
     if (dealing.cluster_m * dealing.cluster_n > 1) time += shared_.multicast;
     if (dealing.stream_k)

@@ -128,7 +128,7 @@ class Chooser {
     const unsigned steps = std::bit_ceil(static_cast<unsigned>(ceil_div(problem_.k, 4)));
     const int most =
         static_cast<int>(std::min(steps, std::bit_floor(static_cast<unsigned>(std::clamp(room, 1.0F, 128.0F)))));
-    split(most == 64 ? 32 : most);
+    split(most == 64 ? 128 : most);
     if (most > 1) split(std::max(most / 4, 1));
   }
 
@@ -205,7 +205,7 @@ class Chooser {
       return config.mainloop == Mainloop::multistage && has_wgmma(config.math) && device_.has_wgmma &&
              constraints_.split_k <= 1;
     }
-    if (static_cast<float>(config.tile.m * config.tile.n) > largest_tile_) return true;
+    if (static_cast<float>(config.tile.m * config.tile.n) > (config.aligned ? 1.0F : 2.0F) * largest_tile_) return true;
     if (!config.aligned) return model_.inputs_ready() && device_.built_for >= 80;
     return config.mainloop == Mainloop::multistage && config.tile.m > 64 && device_.has_wgmma;
   }
