@@ -104,7 +104,7 @@ TEST_P(EachKernel, SplitK) {
   for (const int split_k : splits) {
     Case test =
         sized(GetParam() + split_k, std::max(tile.m - 3, 1), std::max(tile.n - 1, 1), (split_k + 1) * tile.k + 1);
-    test.beta = 1;
+    test.beta = split_k % 2;  // without C, sums take a shorter way to D
     test.split_k = split_k;
     if (name.find("streamk") != std::string::npos || name.starts_with("general") || (tiny && split_k == 3) ||
         (thin && split_k < 8)) {
