@@ -90,6 +90,9 @@ struct RepackKernel {
       });
     };
     ptx::griddepcontrol_launch_dependents();
+    // The blocks that start before the previous kernel has ended ask for their cache lines, 8 MiB in all.
+    if (Widens && blockIdx.x < 1024 && threadIdx.x % 16 == 0)
+      for_each_run([&](int /*i*/, int place, auto address) { ptx::prefetch_to_l2(address(job.from, place / 2)); });
     ptx::griddepcontrol_wait();
     std::conditional_t<Widens, NibbleRun, UnalignedRun<T>> runs[runs_per_thread];
     for_each_run([&](int i, int place, auto address) {

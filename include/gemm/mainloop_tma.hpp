@@ -315,7 +315,7 @@ struct TmaMainloop {
     PromotedTurns<config, TmaMainloop, F, Streamed, std::remove_const_t<decltype(coords)>, Accumulator> turns(
         params, storage, work, coords, accumulator, thread, leader);
     constexpr bool interleaves = pauses_at_each_stage<Meanwhile> || (config.persistent && has_spare_registers(config));
-    if constexpr (config.a_in_registers || pauses_at_each_stage<Meanwhile>) {
+    if constexpr (!Streamed || config.a_in_registers || pauses_at_each_stage<Meanwhile>) {
       multiply_in_whole_turns<interleaves>(consumer, work, meanwhile, turns);
     } else {
       multiply_in_turns<interleaves>(consumer, work, meanwhile, turns);

@@ -32,9 +32,6 @@ WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhi
   const int last = work.k_end - 1, peer = consumer.held_peer();
   int k = work.k_begin, stage = 0;
   const auto next_stage = [&]() WEFT_INLINE { turns.read(stage = consumer.wait()); };
-  const auto start_any = [&](int turn) WEFT_INLINE {
-    turns.with_type([&](auto type) WEFT_INLINE { turns.start(type, stage, turn); });
-  };
   // The first turn has been started before.
   const auto take_turns = [&](bool weighted, auto start, auto before_last_wait) WEFT_INLINE {
     for_each_index(Int<Turns::count>{}, [&](int turn) WEFT_INLINE {
@@ -47,7 +44,7 @@ WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhi
 
   if (k <= last) {
     next_stage();
-    start_any(0);
+    turns.start(stage, 0);
   }
   if constexpr (!Interleaves) meanwhile(true);
   turns.begin();
@@ -72,14 +69,14 @@ WEFT_DEVICE void multiply_in_turns(Consumer& consumer, const Work& work, Meanwhi
       });
       if constexpr (!Interleaves) break;
     }
-    take_turns(true, start_any, [] {});
+    take_turns(true, [&](int turn) WEFT_INLINE { turns.start(stage, turn); }, [] {});
     consumer.release_to(peer, stage);
   }
   ptx::wgmma_wait<0>();  // there is nothing left, but the assembler cannot tell
   __syncwarp();          // or the compiler takes the loop over tiles to be divergent
 }
 
-// The same in less code, where the loop must pause at each stage anyway. It is also for wgmmas that read registers: if
+// The same in less code, where each stage is slow or has a pause anyway. It is also for wgmmas that read registers: if
 // those ran on from one pass into the next, the assembler would keep a set of registers for each place that starts
 // them.
 template <bool Interleaves, class Consumer, class Meanwhile, class Turns>
@@ -92,7 +89,7 @@ WEFT_DEVICE void multiply_in_whole_turns(Consumer& consumer, const Work& work, M
   WEFT_NO_UNROLL
   for (int k = work.k_begin; k < work.k_end; ++k) {
     for_each_index(Int<Turns::count>{}, [&](int turn) WEFT_INLINE {
-      turns.with_type([&](auto type) WEFT_INLINE { turns.start(type, stage, turn); });
+      turns.start(stage, turn);
       if (turn == 0) consumer.release(finished, k > work.k_begin);
       turns.get_ready(true, k, turn);
       if (turn + 1 == Turns::count) {

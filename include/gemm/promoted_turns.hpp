@@ -41,17 +41,13 @@ class PromotedTurns {
   // Adding sums as they are reads fewer registers, which the tensor cores read too. Where those are the limit, that is
   // worth a loop of its own.
   [[nodiscard]] WEFT_DEVICE bool is_weighted() const {
-    return math != Math::fp8 || !config.persistent || !Streamed || params_.promotion.in_blocks;
+    return math != Math::fp8 || !config.persistent || params_.promotion.in_blocks;
   }
 
-  // use(type), for start(). Scales for each column take longer than a branch, so they have one loop for all types.
+  // use(the types of A and B)
   template <class Use>
   WEFT_DEVICE void with_type(Use use) const {
-    if constexpr (Streamed) {
-      Types::visit(params_.format.type, use);
-    } else {
-      use(params_.format.type);
-    }
+    Types::visit(params_.format.type, use);
   }
 
   WEFT_DEVICE void begin() {
@@ -67,11 +63,12 @@ class PromotedTurns {
     if constexpr (config.a_in_registers) floats_.fetch(typename Loop::template SideA<F>{}, storage_.a, thread_, stage);
   }
 
+  WEFT_DEVICE void start(int stage, int turn) {
+    with_type([&](auto type) WEFT_INLINE { start(type, stage, turn); });
+  }
   template <class T>
-  WEFT_DEVICE void start(T type, int stage, int turn) {
-    if constexpr (std::is_integral_v<T>) {
-      Types::visit(type, [&](auto known) WEFT_INLINE { start(known, stage, turn); });
-    } else if constexpr (config.a_in_registers) {
+  WEFT_DEVICE void start(T /*type*/, int stage, int turn) {
+    if constexpr (config.a_in_registers) {
       if (turn == 0) parts_ = floats_.split();
       issue<T>(parts_, stage, turn);
     } else {
