@@ -154,7 +154,8 @@ struct PrepareKernel {
     for (;; runs = tile.load()) {
       __syncthreads();
       prepare(tile, runs, [&](int row) { return scales.tensor()(row); });
-      if ((tile.k_tile -= peers) < 0) break;
+      tile.k_tile -= peers;
+      if (tile.k_tile < 0) break;
     }
 #if WEFT_SM >= 90
     if (peers > 1) ptx::cluster_wait();  // the others may still be reading this block
