@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../atoms/cp_async.hpp"
+#include "../atoms/ptx/control.hpp"
 #include "multistage_atoms.hpp"
 
 namespace weft {
