@@ -16,7 +16,9 @@ struct WarpgroupPipeline : Pipeline<Stages> {
   class Consumer {
    public:
     WEFT_DEVICE Consumer(ByWarps& ring, int blocks)
-        : first_warp_{ring, blocks}, warp_(__shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0)) {}
+        : first_warp_{ring, blocks},
+          warp_(__shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0)),
+          peer_(warp_ % 4 == 0 ? first_warp_.held_peer() : -1) {}
 
     WEFT_DEVICE int wait() {
       const int stage = first_warp_.next.stage;
@@ -28,13 +30,14 @@ struct WarpgroupPipeline : Pipeline<Stages> {
 
     // All four warps must have finished reading: after a wgmma wait they have; after ordinary loads, wait() or sync()
     // first.
-    WEFT_DEVICE void release(int stage, bool wanted = true) { first_warp_.release(stage, wanted && warp_ % 4 == 0); }
+    WEFT_DEVICE void release(int stage, bool wanted = true) { first_warp_.release_to(wanted ? peer_ : -1, stage); }
 
     WEFT_DEVICE void sync() const { ptx::named_barrier_sync(2 + warp_ / 4, 128); }
 
    private:
     typename ByWarps::Consumer first_warp_;
     const unsigned warp_;
+    const int peer_;
   };
 };
 
