@@ -14,8 +14,10 @@
 namespace weft {
 
 // A Scatter's store(staged piece, its corner, batch, output, lane) takes the place of TMA, if D's rows are not evenly
-// spaced. D must then be one that TMA could write, alpha not 0, and beta 0.
-template <Config config, class Mma, class Types, class Scatter = std::false_type>
+// spaced. D must then be one that TMA could write, alpha not 0, and beta 0. With `transposes`, a D that is not
+// of 16 bits may be column-major.
+template <Config config, class Mma, class Types, class Scatter = std::false_type,
+          bool transposes = takes_transposed(config)>
 class WarpEpilogue {
   static constexpr bool scatters = !std::is_same_v<Scatter, std::false_type>;
   static constexpr int tile_m = config.tile.m, tile_n = config.tile.n, warps = Mma::thread_count / 32;
@@ -29,7 +31,6 @@ class WarpEpilogue {
   using Wide = StagedPiece<uint32_t, width / 2>;
   using Turned = StagedPiece<uint32_t, width / 2, Major::mn>;
   using Sum = typename Mma::ElementC;
-  static constexpr bool transposes = takes_transposed(config);  // D may be column-major; it is then of floats
   static constexpr bool has_16_bit_type = Types::template has_size<2>, has_32_bit_type = Types::template has_size<4>;
   static constexpr bool takes_c = has_16_bit_type && std::is_same_v<Sum, float>;
   static constexpr bool always_holds = takes_c && !has_32_bit_type && !Types::template has_size<1> &&

@@ -30,7 +30,8 @@ void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const 
                                             SparseTmaMainloop<config, Inputs>>>;
   using Mma = typename Loop::Mma;
   using Epilogue =
-      std::conditional_t<kind == SparseKind::by_rows, WarpEpilogue<config, Mma, Outputs>,
+      std::conditional_t<kind == SparseKind::by_rows,
+                         WarpEpilogue<config, Mma, Outputs, std::false_type, config.math == Math::int8>,
                          std::conditional_t<kind == SparseKind::by_columns, TransposingEpilogue<config, Mma>,
                                             BlockEpilogue<config, Mma, Outputs, true>>>;
   using Scheduler = std::conditional_t<config.persistent, StreamKScheduler, TileScheduler>;

@@ -8,7 +8,7 @@
 namespace weft::library {
 
 enum class SparseKind : std::uint8_t {
-  by_rows,     // persistent wgmma, for a row-major D
+  by_rows,     // persistent wgmma, for a row-major D, or for any D of integers
   by_columns,  // the same for a column-major D that TMA can store: 16-bit, aligned, and with no C
   one_tile,    // wgmma for any D; a cluster may cut K
   multistage,  // mma.sync, from sm_80

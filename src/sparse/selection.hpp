@@ -72,8 +72,9 @@ class SparseChooser {
   void offer_persistent() {
     const AnyMatrix& d = p_.d;
     const bool by_tma = bits_of(d.type) == 16 && is_aligned(d) && p_.m % 8 == 0 && p_.beta.known_zero();
-    const bool writes_d = sparse_kernels[kernel_].kind == SparseKind::by_rows ? d.order == Order::row
-                                                                              : d.order == Order::column && by_tma;
+    const bool writes_d = sparse_kernels[kernel_].kind == SparseKind::by_rows
+                              ? d.order == Order::row || is_integer(d.type)
+                              : d.order == Order::column && by_tma;
     if (!writes_d || split_k_ > 1) return;
     for (int cluster = std::min(2, sms_); cluster > 0; --cluster) {
       Dealing dealing = {.cluster_m = cluster, .resident_blocks = sms_ / cluster * cluster};

@@ -85,7 +85,7 @@ TEST(Sparse, EveryKernel) {
 
     test.n = config.tile.n - 3;
     if (half) test.input = test.input_b = test.output = Type::f16, test.b = rows;
-    if (!config.persistent) test.d = columns;
+    if (!config.persistent || !half) test.d = columns;
     const Dealing cut = {.cluster_pieces = kind == SparseKind::one_tile ? 3 : 1};
     expect_kernel_computes(kernel, config.persistent ? Dealing{.resident_blocks = 3, .stream_k = true} : cut, test);
   }
@@ -135,6 +135,14 @@ TEST(Sparse, MoreTilesThanSms) {
                                    .max_sms = emulated ? 2 : 0,
                                    .workspace = workspace}));
     }
+  }
+}
+
+TEST(Sparse, IntegersByColumnsFromThePersistentKernel) {
+  for (const Type output : {Type::s32, Type::s8}) {
+    EXPECT_TRUE(computes_sparse(Case{
+        .m = 131, .n = 70, .k = 64, .d = {.order = Order::column}, .beta = output == Type::s8 ? 0 : 1, .max_sms = 1}
+                                    .in({Type::s8, output})));
   }
 }
 
