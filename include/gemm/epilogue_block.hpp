@@ -20,11 +20,12 @@ class BlockEpilogue {
   using Target = std::remove_cvref_t<decltype(Writer::output)>;
   static constexpr bool fused = !std::is_same_v<Target, Output>;
 
-  // Whether D = alpha * sum has a path of its own, on which a thread's runs lie one below the other.
+  // Whether D = alpha * sum has a short path of its own, on which a thread's runs lie one below the other.
   static constexpr bool has_plain_path =
-      !fused && std::is_same_v<Sum, float> && std::is_same_v<Writer, OutputWriter<Types>> && requires {
-        requires Types::template has_size<2> || Types::template has_size<4>;
-      } && threads % (tile_n / run) == 0 && (!transposes || threads % (tile_m / run) == 0);
+      !fused && tile_m * tile_n < 128 * 128 && std::is_same_v<Sum, float> &&
+      std::is_same_v<Writer, OutputWriter<Types>> &&
+      requires { requires Types::template has_size<2> || Types::template has_size<4>; } &&
+      threads % (tile_n / run) == 0 && (!transposes || threads % (tile_m / run) == 0);
 
  public:
   static constexpr bool reuses_stages = true;

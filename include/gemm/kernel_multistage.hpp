@@ -22,7 +22,9 @@ struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     Work work;
     bool busy = scheduler.next(work);
     launch_dependents_early();
-    if constexpr (WEFT_SM >= 90 && requires { MainloopT::prefetch(params.mainloop, work); }) {
+    // A large tile takes too long for its first loads to matter.
+    if constexpr (WEFT_SM >= 90 && config.tile.m * config.tile.n < 128 * 128 &&
+                  requires { MainloopT::prefetch(params.mainloop, work); }) {
       if (busy) MainloopT::prefetch(params.mainloop, work);
     }
     const auto finish = [&](const auto&... plan) WEFT_INLINE {

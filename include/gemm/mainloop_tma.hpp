@@ -180,18 +180,23 @@ struct TmaMainloop {
         Sides::with_b(params, storage, work, k, slot.stage, Load{routes, slot.barrier});
       }
     };
-    // Each branch would delay a lone thread's next load by 30 clocks, so each case has a loop of its own.
+    // Each branch delays a lone thread's next load by 30 clocks, so each case has a loop of its own. A kernel of one
+    // format has few branches, and must compile quickly.
     const Routes given = routes_of(params, 0);
-    params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
-      constexpr int a = Formats::MajorsA::template index<A>, b = Formats::MajorsB::template index<B>;
-      if (given.share_a.blocks > 1) {
-        loop({a, b, given.share_a, {}});
-      } else if (given.share_b.blocks > 1) {
-        loop({a, b, {}, given.share_b});
-      } else {
-        loop({a, b, {}, {}});
-      }
-    });
+    if constexpr (Formats::is_single) {
+      loop(given);
+    } else {
+      params.format.visit_majors([&]<class A, class B>(A, B) WEFT_INLINE {
+        constexpr int a = Formats::MajorsA::template index<A>, b = Formats::MajorsB::template index<B>;
+        if (given.share_a.blocks > 1) {
+          loop({a, b, given.share_a, {}});
+        } else if (given.share_b.blocks > 1) {
+          loop({a, b, {}, given.share_b});
+        } else {
+          loop({a, b, {}, {}});
+        }
+      });
+    }
   }
 
   // accumulator = the product over the work's range of K. meanwhile(last) runs once a stage, while the tensor cores

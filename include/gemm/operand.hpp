@@ -90,6 +90,7 @@ struct OfMajor {
 template <class First, class... Rest>
 struct OneOf {
   using Any = First;
+  static constexpr int count = 1 + sizeof...(Rest);
 
   template <class Alternative>
   static constexpr int index = [] {
@@ -145,6 +146,7 @@ struct Formats {
   using MajorsA = MajorsOfA;
   using MajorsB = MajorsOfB;
   using AnyElement = typename Types::Any::Element;
+  static constexpr bool is_single = Types::count * MajorsA::count * MajorsB::count == 1;
   int type, a, b;
 
   static Formats of(const Problem& p) { return {Types::index_of(p), MajorsA::index_of(p.a), MajorsB::index_of(p.b)}; }
