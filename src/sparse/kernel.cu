@@ -10,11 +10,15 @@ namespace weft::library {
 
 static_assert(WEFT_KERNEL_COUNT == sparse_kernel_count, "CMakeLists.txt must build each of sparse_kernels");
 
+namespace {
+
 // The largest tile leaves no register for metadata, so the producer gives up more of its own.
 template <Config config, class Loop>
 struct WithMetadata : TileByTile<config, Loop> {
   static constexpr int traded_registers = 240;
 };
+
+}  // namespace
 
 template <int Index>
 void launch_sparse_kernel(const Problem& problem, const Dealing& dealing, const LaunchContext& context) {
