@@ -89,7 +89,7 @@ class BlockEpilogue {
       const int along = column + run * (transposed ? thread % (tile_m / run) : thread % (tile_n / run));
       const int64_t offset = plan.batch * output.d.batch_stride + (line + plan.first + down) * output.d.ld + along;
       plan.place =
-          ptx::opaque<false>(static_cast<char*>(const_cast<void*>(output.d.data)) + offset * params.plain_bytes);
+          ptx::opaque<false>(const_cast<char*>(static_cast<const char*>(output.d.data)) + offset * params.plain_bytes);
       plan.room = ptx::opaque(output.length - along);
     }
     return {ptx::opaque(plan.first), ptx::opaque(plan.end), plan.batch, plan.place, plan.room, lines, share,

@@ -21,25 +21,29 @@ struct MultistageKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     Scheduler scheduler(params.scheduler);
     Work work;
     bool busy = scheduler.next(work);
-    launch_dependents_early();
     // A large tile takes too long for its first loads to matter.
     if constexpr (WEFT_SM >= 90 && config.tile.m * config.tile.n < 128 * 128 &&
                   requires { MainloopT::prefetch(params.mainloop, work); }) {
+      launch_dependents_early();
       if (busy) MainloopT::prefetch(params.mainloop, work);
     }
-    const auto finish = [&](const auto&... plan) WEFT_INLINE {
+    const auto await_previous_kernel = [] {
       ptx::griddepcontrol_wait();
       ptx::griddepcontrol_launch_dependents();
+    };
+    const auto compute = [&](const auto&... plan) WEFT_INLINE {
       Tensor accumulator = MainloopT::Mma::make_accumulator(Shape<Int<config.tile.m>, Int<config.tile.n>>{});
       MainloopT::multiply(params.mainloop, storage.stages, work, accumulator, ptx::opaque(thread));
       Epilogue(params.epilogue, storage.epilogue, ptx::opaque(thread)).store(work, accumulator, plan...);
     };
-    if (!busy) ptx::griddepcontrol_wait();
+    if (!plans_ahead<config, Epilogue, Scheduler> || !busy) await_previous_kernel();
     while (busy) {
       if constexpr (plans_ahead<config, Epilogue, Scheduler>) {
-        finish(Epilogue::plan(params.epilogue, work, ptx::opaque(thread)));
+        const auto plan = Epilogue::plan(params.epilogue, work, ptx::opaque(thread));
+        await_previous_kernel();
+        compute(plan);
       } else {
-        finish();
+        compute();
       }
       busy = scheduler.next(work);
       if (busy) __syncthreads();  // the epilogue has left the stages

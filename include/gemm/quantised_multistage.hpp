@@ -54,7 +54,7 @@ struct QuantisedMultistageMainloop {
       Share share = {};
       WEFT_NO_UNROLL
       for (int k = work.k_begin, stage = 0;; ++k, stage ^= 1) {
-        typename Side::Waiting waiting;
+        typename Side::Waiting waiting = {};
         Share next = {};
         if (k < work.k_end) {
           next = fetch(params, work.m, k, thread);

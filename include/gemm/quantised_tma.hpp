@@ -219,7 +219,8 @@ struct QuantisedTmaMainloop {
         });
         wgmma_commit();
         wgmma_wait<in_flight>();
-        if (batch == in_flight - 1 && k > work.k_begin) consumer.release(previous);
+        // With a branch here, the assembler keeps the next batch's expansion after the wait.
+        if (batch == in_flight - 1 && k > work.k_begin && thread % 32 == 0) consumer.ring.empty[previous].arrive();
       });
       __syncwarp();  // every lane has read its values
       previous = stage;
