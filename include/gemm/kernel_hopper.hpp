@@ -59,45 +59,55 @@ struct WarpSpecializedKernel : KernelParts<MainloopT, Epilogue, Scheduler> {
     if (warp >= consumers / 32) {
       if constexpr (trades_registers) ptx::setmaxnreg_dec<504 - 2 * Consumers::traded_registers>();
       if (warp != consumers / 32 || !ptx::elect_one()) return;
-      typename MainloopT::Ring::Producer producer = {storage.ring};
-      Scheduler scheduler(params.scheduler);
-      bool first = true;
-      for (Work work; scheduler.next(work); first = false) {
-        if (first) MainloopT::prefetch(params.mainloop, storage.memory.stages, work);
-        // A mainloop that can wait for the previous kernel itself does so as late as it can.
-        const auto wait = [] { ptx::griddepcontrol_wait(); };
-        if constexpr (requires { MainloopT::load(params.mainloop, storage.memory.stages, producer, work, wait); }) {
-          MainloopT::load(params.mainloop, storage.memory.stages, producer, work, wait);
-        } else {
-          wait();
-          MainloopT::load(params.mainloop, storage.memory.stages, producer, work);
-        }
-      }
-      // Any earlier, and the next kernel's prefetches would compete with these loads.
-      ptx::griddepcontrol_launch_dependents();
-      if (sharing > 1) producer.drain();
+      produce(params, storage, sharing);
     } else {
       if constexpr (trades_registers) ptx::setmaxnreg_inc<Consumers::traded_registers>();
-      typename MainloopT::Ring::Consumer consumer = {storage.ring, sharing};
-      const auto multiply = [&](const Work& work, auto& accumulator, auto meanwhile) WEFT_INLINE {
-        MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator,
-                            consumers > multipliers ? thread % multipliers : thread, meanwhile);
-      };
-      if constexpr (plans_ahead<config, Epilogue, Scheduler> &&
-                    std::is_same_v<Consumers, TileByTile<config, MainloopT>>) {
-        Work work;
-        if (!Scheduler(params.scheduler).next(work)) return;
-        const auto plan = Epilogue::plan(params.epilogue, work, thread);
-        ptx::griddepcontrol_wait();
-        Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
-        Consumers::run_tile(work, epilogue, multiply, plan);
+      consume(params, storage, sharing, thread);
+    }
+  }
+
+ private:
+  static WEFT_DEVICE void produce(const typename WarpSpecializedKernel::Params& params, Storage& storage, int sharing) {
+    typename MainloopT::Ring::Producer producer = {storage.ring};
+    Scheduler scheduler(params.scheduler);
+    bool first = true;
+    for (Work work; scheduler.next(work); first = false) {
+      if (first) MainloopT::prefetch(params.mainloop, storage.memory.stages, work);
+      // A mainloop that can wait for the previous kernel itself does so as late as it can.
+      const auto wait = [] { ptx::griddepcontrol_wait(); };
+      if constexpr (requires { MainloopT::load(params.mainloop, storage.memory.stages, producer, work, wait); }) {
+        MainloopT::load(params.mainloop, storage.memory.stages, producer, work, wait);
       } else {
-        ptx::griddepcontrol_wait();
-        Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
-        Scheduler scheduler(params.scheduler);
-        Consumers::run(scheduler, consumer, epilogue, multiply);
-        epilogue.finish(storage.memory.stages);
+        wait();
+        MainloopT::load(params.mainloop, storage.memory.stages, producer, work);
       }
+    }
+    // Any earlier, and the next kernel's prefetches would compete with these loads.
+    ptx::griddepcontrol_launch_dependents();
+    if (sharing > 1) producer.drain();
+  }
+
+  static WEFT_DEVICE void consume(const typename WarpSpecializedKernel::Params& params, Storage& storage, int sharing,
+                                  int thread) {
+    typename MainloopT::Ring::Consumer consumer = {storage.ring, sharing};
+    const auto multiply = [&](const Work& work, auto& accumulator, auto meanwhile) WEFT_INLINE {
+      MainloopT::multiply(params.mainloop, storage.memory.stages, consumer, work, accumulator,
+                          consumers > multipliers ? thread % multipliers : thread, meanwhile);
+    };
+    if constexpr (plans_ahead<config, Epilogue, Scheduler> &&
+                  std::is_same_v<Consumers, TileByTile<config, MainloopT>>) {
+      Work work;
+      if (!Scheduler(params.scheduler).next(work)) return;
+      const auto plan = Epilogue::plan(params.epilogue, work, thread);
+      ptx::griddepcontrol_wait();
+      Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
+      Consumers::run_tile(work, epilogue, multiply, plan);
+    } else {
+      ptx::griddepcontrol_wait();
+      Epilogue epilogue(params.epilogue, storage.memory.epilogue, thread);
+      Scheduler scheduler(params.scheduler);
+      Consumers::run(scheduler, consumer, epilogue, multiply);
+      epilogue.finish(storage.memory.stages);
     }
   }
 };
