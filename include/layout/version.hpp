@@ -3,6 +3,6 @@
 
 // NOLINTBEGIN(modernize-macro-to-enum): for #if.
 #define WEFT_VERSION_MAJOR 0
-#define WEFT_VERSION_MINOR 2
+#define WEFT_VERSION_MINOR 3
 #define WEFT_VERSION_PATCH 0
 // NOLINTEND(modernize-macro-to-enum)

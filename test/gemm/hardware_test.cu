@@ -1,6 +1,8 @@
 // What only a real GPU has: graphs, other work on the chip, several devices, and memory that runs out.
 #include <memory>
 
+#include <support/graph.hpp>
+
 #include "harness.hpp"
 
 namespace weft::test {
@@ -14,27 +16,6 @@ const Case paths[] = {{.m = 1024, .n = 1024, .k = 256},
                       {.m = 1024, .n = 1024, .k = 512, .input = Type::f32},
                       {.m = 1024, .n = 1024, .k = 512, .input = Type::f32, .precision = Precision::fast},
                       {.m = 1024, .n = 1024, .k = 512, .input = Type::s4, .output = Type::s32}};
-
-class Graph {
- public:
-  Graph(Problem& problem, cudaStream_t stream) {
-    problem.options.stream = stream;
-    cudaGraph_t graph = nullptr;
-    check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "start capturing");
-    problem.launch();
-    check_cuda(cudaStreamEndCapture(stream, &graph), "capture the call");
-    check_cuda(cudaGraphInstantiate(&executable_, graph, 0), "instantiate the graph");
-    cudaGraphDestroy(graph);
-  }
-  Graph(const Graph&) = delete;
-  Graph& operator=(const Graph&) = delete;
-  ~Graph() { cudaGraphExecDestroy(executable_); }
-
-  void replay(cudaStream_t stream) const { check_cuda(cudaGraphLaunch(executable_, stream), "launch the graph"); }
-
- private:
-  cudaGraphExec_t executable_ = nullptr;
-};
 
 TEST(Graphs, ReplayAHundredTimes) {
   const Stream stream;

@@ -1,4 +1,6 @@
 // What the emulator has no graphs, or no time, for.
+#include <support/graph.hpp>
+
 #include "conv_case.hpp"
 
 namespace weft::test {
@@ -9,15 +11,9 @@ TEST(Conv, AGraphGivesTheSameBitsEachTime) {
   for (const ConvKind kind : conv_kinds) {
     for (const int c : {3, 64}) {
       ConvRun run({.conv = {8, 28, c, 64, 3, 2, 1}, .kind = kind});
-      run.options.stream = stream;
-      cudaGraph_t graph = nullptr;
-      cudaGraphExec_t executable = nullptr;
-      check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "start capturing");
-      run.launch();
-      check_cuda(cudaStreamEndCapture(stream, &graph), "capture the call");
-      check_cuda(cudaGraphInstantiate(&executable, graph, 0), "instantiate the graph");
+      const Graph graph(run, stream);
       const auto replay = [&](int times) {
-        for (int i = 0; i < times; ++i) check_cuda(cudaGraphLaunch(executable, stream), "launch the graph");
+        for (int i = 0; i < times; ++i) graph.replay(stream);
         check_cuda(cudaStreamSynchronize(stream), "finish the graph");
       };
       replay(1);
@@ -28,8 +24,6 @@ TEST(Conv, AGraphGivesTheSameBitsEachTime) {
       run.d.download();
       replay(100);
       EXPECT_TRUE(run.d.device_matches_host());
-      cudaGraphExecDestroy(executable);
-      cudaGraphDestroy(graph);
     }
   }
 }
