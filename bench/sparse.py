@@ -3,7 +3,9 @@
 import copy
 import csv
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from python_speed import captured, copies_of, in_turns
@@ -11,6 +13,20 @@ from python_speed import captured, copies_of, in_turns
 import weft
 
 ROTATED_BYTES = 256 << 20
+
+
+def best_of_cusparselt(a: list[torch.Tensor], b: list[torch.Tensor], by_columns: bool) -> dict[str, Any]:
+    """Its own search sometimes misses by 15%, so that choice is timed in turns with every algorithm."""
+    found, split_k, mode, count = torch._C._cusparselt.mm_search(a[0], b[0], None, None, None, by_columns)  # type: ignore[attr-defined]
+    candidates = [{"alg_id": found, "split_k": split_k, "split_k_mode": mode}] + [{"alg_id": i} for i in range(count)]
+    candidates = [{"transpose_result": by_columns, **each} for each in candidates]
+
+    def multiply(settings: dict[str, Any], i: int) -> torch.Tensor:
+        return torch._cslt_sparse_mm(a[i], b[i], **settings)
+
+    graphs = [captured(partial(multiply, each), len(a), torch.cuda.Stream()) for each in candidates]
+    times = in_turns(graphs, rounds=3)
+    return candidates[times.index(min(times))]
 
 
 def race(row: dict[str, str]) -> None:
@@ -25,8 +41,7 @@ def race(row: dict[str, str]) -> None:
         each.data = first.data.clone()
     theirs = [torch._cslt_compress(pruned) for _ in range(copies)]
     by_columns = row["C"].endswith("column")
-    algorithm, split_k, split_k_mode, _ = torch._C._cusparselt.mm_search(theirs[0], b[0], None, None, None, by_columns)  # type: ignore[attr-defined]
-    tuned = {"transpose_result": by_columns, "alg_id": algorithm, "split_k": split_k, "split_k_mode": split_k_mode}
+    tuned = best_of_cusparselt(theirs, b, by_columns)
     sides: list[Callable[[int], torch.Tensor]] = [
         lambda i: weft.matmul(ours[i % copies], b[i % copies], out=d),
         lambda i: torch._cslt_sparse_mm(theirs[i % copies], b[i % copies], **tuned),
@@ -42,7 +57,7 @@ def race(row: dict[str, str]) -> None:
     beside_dense, full = in_turns(graphs[::2], rounds=21)
     print(
         f"{m} x {n} x {k}, B {row['B']}, D {row['C']}: Weft {sparse:.1f} us, {2e-6 * m * n * k / sparse:.0f} TFLOP/s;",
-        f"cuSPARSELt {peer:.1f} us, {peer / sparse:.2f}x; dense {full / beside_dense:.2f}x",
+        f"cuSPARSELt ({tuned['alg_id']}) {peer:.1f} us, {peer / sparse:.2f}x; dense {full / beside_dense:.2f}x",
     )
 
 
