@@ -10,6 +10,11 @@
 
 namespace weft::library {
 
+// As a type of its own, it keeps the epilogue from planning ahead, for which these kernels have no registers.
+struct QuantisedScheduler : TileScheduler {
+  WEFT_DEVICE explicit QuantisedScheduler(const Schedule& schedule) : TileScheduler(schedule) {}
+};
+
 template <int Index>
 void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, Company company,
                       const LaunchContext& context) {
@@ -19,7 +24,7 @@ void launch_quantised(const Problem& problem, const PackedWeights& weights, cons
   using Outputs = OneOf<OfType<bf16>, OfType<f16>, OfType<float>>;
   using Epilogue = std::conditional_t<config.persistent, TransposingEpilogue<config, typename Loop::Mma>,
                                       BlockEpilogue<config, typename Loop::Mma, Outputs, true>>;
-  using Scheduler = std::conditional_t<config.persistent, StreamKScheduler, TileScheduler>;
+  using Scheduler = std::conditional_t<config.persistent, StreamKScheduler, QuantisedScheduler>;
   using Kernel = std::conditional_t<hopper, WarpSpecializedKernel<config, Loop, Epilogue, Scheduler>,
                                     MultistageKernel<config, Loop, Epilogue, Scheduler>>;
   constexpr size_t bytes = sizeof(typename Kernel::Storage), more_than_half = most_shared_bytes / 2 + 1024;
