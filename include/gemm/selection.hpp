@@ -123,13 +123,14 @@ class Chooser {
       best_.dealing = {.thread_pieces = pieces, .resident_blocks = capped() ? model_.sms_for(1) : 0};
     };
     if (constraints_.split_k > 0) return split(constraints_.split_k);
-    // Cut K until each piece is one step, or the SMs have a few blocks each; and a quarter as far.
+    // Cut K until each piece is one step, or the SMs have a few blocks each; and a half and a quarter as far.
     const float room = 512 * static_cast<float>(model_.sms_for(1)) / model_.tiny_threads();
     const unsigned steps = std::bit_ceil(static_cast<unsigned>(ceil_div(problem_.k, 4)));
     const int most =
         static_cast<int>(std::min(steps, std::bit_floor(static_cast<unsigned>(std::clamp(room, 1.0F, 128.0F)))));
     split(most == 64 ? 128 : most);
-    if (most > 1) split(std::max(most / 4, 1));
+    if (most > 1) split(most / 2);
+    if (most > 2) split(most / 4);
   }
 
   void consider_thin() {
@@ -269,7 +270,7 @@ class Chooser {
     const int packing = std::min(static_cast<int>(slots / tiling.tiles), tiling.k_tiles);
     int tried = 1;
     for (const int pieces : {in_cluster ? std::min(filling - 1, 4) : 1, in_cluster && filling > 8 ? 8 : 1,
-                             filling > 16 ? filling / 2 : 1, filling, packing}) {
+                             filling > 16 ? filling / 2 : 1, filling, in_cluster && packing > 8 ? 8 : 1, packing}) {
       if (pieces > tried) split(tried = pieces);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <set>
 #include <span>
 
@@ -87,6 +88,14 @@ int kernel_of(size_t index) {
   return index < shared_count ? Errors::every_kernel : static_cast<int>((index - shared_count) / count_per_kernel);
 }
 
+// Small problems say little about the cost of an element, and would let it fall to what no SM can do.
+float floor_of(size_t index) {
+  constexpr size_t ragged_output = offsetof(KernelCosts, ragged_output) / sizeof(float);
+  const bool floored = index >= shared_count && kernel_of(index) < catalogue_size &&
+                       (index - shared_count) % count_per_kernel == ragged_output;
+  return floored ? 0.1F : 0;
+}
+
 // Moves one coefficient by powers of `factor` for as long as that helps.
 void descend(Coefficients& coefficients, size_t index, float factor, Errors& errors) {
   const int kernel = kernel_of(index);
@@ -94,6 +103,7 @@ void descend(Coefficients& coefficients, size_t index, float factor, Errors& err
   for (int moves = 0; moves < 4; ++moves) {
     Coefficients moved = coefficients;
     moved[index] *= factor;
+    if (moved[index] < floor_of(index) && factor < 1) return;
     Errors trial = errors;
     trial.update(std::bit_cast<Calibration>(moved), kernel);
     const double now = trial.loss();
