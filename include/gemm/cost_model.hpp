@@ -132,9 +132,11 @@ class CostModel {
     t.short_lines =
         config.mainloop == Mainloop::tma_wgmma && tile.n > 32 && tile.n % 64 != 0 && p.b.order == Order::column;
     const bool staged_as_floats = config.persistent && bytes_of(p.d.type) != 2;
+    // A persistent kernel hides its stores behind the next tile, if that has enough k-tiles.
+    const float exposed = config.persistent && t.k_tiles > 3 ? 3 / real(t.k_tiles) : 1;
     t.tile += (ragged_output_     ? costs.ragged_output
                : staged_as_floats ? shared_.float_output
-                                  : costs.output) *
+                                  : costs.output * exposed) *
               lines * length;
     t.a_traffic = lines * tile.k * (swapped ? b_traffic_ : a_traffic_);
     t.b_traffic = length * tile.k * (swapped ? a_traffic_ : b_traffic_);

@@ -83,10 +83,11 @@ void add_conv_flags(CLI::App& app, Sweep& sweep) {
   const auto add = [&](const std::string& name, const char* help) {
     add_list(app, "--" + name, help, [&sweep, name](const Items& items) {
       Items& words = sweep.words.emplace_back();
+      const std::string start = name + '=';
       if (name == "conv_kind") {
-        for (const std::string& item : items) words.push_back(name + '=' + item);
+        for (const std::string& item : items) words.push_back(start + item);
       } else {
-        for (const int64_t size : parse_sizes(items, 0)) words.push_back(name + '=' + std::to_string(size));
+        for (const int64_t size : parse_sizes(items, 0)) words.push_back(start + std::to_string(size));
       }
     })->excludes("--workloads");
   };
