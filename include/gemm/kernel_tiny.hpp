@@ -13,7 +13,7 @@ namespace weft {
 // Types is the OneOf OfType.
 template <class T, class Types>
 struct TinyKernel {
-  static constexpr int threads = 128, blocks_per_sm = 6;
+  static constexpr int threads = 128, blocks_per_sm = WEFT_SM == 90 ? 6 : 5;  // or it would spill
   static constexpr bool is_compiled = true;
   static constexpr int side = 4;
   using Block = Shape<Int<side>, Int<side>>;
