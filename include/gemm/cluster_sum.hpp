@@ -63,7 +63,7 @@ WEFT_DEVICE void sum_over_cluster(const StagedRuns<Staged>& runs, int first, int
 }
 
 // The same sums, a third of a microsecond sooner, for a tile so small that a block has room to receive its share from
-// each peer. Blocks then send what they have and wait for no barrier. Lines are dealt to blocks `share` at a time.
+// each peer. Blocks then send what they have, and wait only for that. Lines are dealt to blocks `share` at a time.
 template <int Threads, int Lines, int Length>
 struct SumInbox {
   static constexpr int most_runs = (Lines * Length + 7 * (Lines > Length ? Lines : Length)) / 4;
@@ -99,6 +99,7 @@ struct SumInbox {
                     ptx::mapa(ptx::shared_address(&slots(0, static_cast<int>(index) + (rank - owner) * each)), owner),
                     ptx::mapa(arrived.address(), owner));
     });
+    ptx::named_barrier_sync(1, Threads);  // all have read the runs that the sums will replace
     arrived.wait(0);
     WEFT_NO_UNROLL
     for (int index = first; index < end; index += Threads) {

@@ -2,6 +2,7 @@
 // registers, an instruction's width of the tile at a time, and from there into the accumulator.
 #pragma once
 
+#include "../atoms/ptx/control.hpp"
 #include "register_operand.hpp"
 #include "scale_stream.hpp"
 
