@@ -10,10 +10,14 @@
 
 namespace weft::library {
 
+namespace {
+
 // As a type of its own, it keeps the epilogue from planning ahead, for which these kernels have no registers.
 struct QuantisedScheduler : TileScheduler {
   WEFT_DEVICE explicit QuantisedScheduler(const Schedule& schedule) : TileScheduler(schedule) {}
 };
+
+}  // namespace
 
 template <int Index>
 void launch_quantised(const Problem& problem, const PackedWeights& weights, const Dealing& dealing, Company company,
