@@ -1,21 +1,14 @@
 // The stored format. The files in stored/ were written by the release that brought in their version: never change them.
 #include <cmath>
-#include <fstream>
 #include <gemm/quantised.hpp>
 #include <support/errors.hpp>
+#include <support/files.hpp>
 #include <tensor/random.hpp>
 
 namespace weft::test {
 namespace {
 
-using Bytes = std::vector<std::byte>;
-
-Bytes stored(const std::string& name) {
-  std::ifstream file(WEFT_STORED_WEIGHTS "/" + name, std::ios::binary);
-  Bytes bytes;
-  for (char byte = 0; file.get(byte);) bytes.push_back(static_cast<std::byte>(byte));
-  return bytes;
-}
+Bytes stored(const std::string& name) { return bytes_in_file(WEFT_STORED_WEIGHTS "/" + name); }
 
 // What the stored files hold.
 QuantisedWeights pattern(const WeightFormat& format) {

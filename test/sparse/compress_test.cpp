@@ -1,23 +1,16 @@
 // The stored format. The files in stored/ were written by the release that brought in their version: never change them.
 #include <atoms/fragments.hpp>
 #include <cstring>
-#include <fstream>
 #include <gemm/sparse.hpp>
 #include <support/errors.hpp>
+#include <support/files.hpp>
 
 #include "../../src/stored.hpp"
 
 namespace weft::test {
 namespace {
 
-using Bytes = std::vector<std::byte>;
-
-Bytes stored(const std::string& name) {
-  std::ifstream file(WEFT_STORED_SPARSE "/" + name, std::ios::binary);
-  Bytes bytes;
-  for (char byte = 0; file.get(byte);) bytes.push_back(static_cast<std::byte>(byte));
-  return bytes;
-}
+Bytes stored(const std::string& name) { return bytes_in_file(WEFT_STORED_SPARSE "/" + name); }
 
 struct HostMatrix {
   SparseFormat format;
